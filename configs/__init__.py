@@ -1,0 +1,1 @@
+"""Model aliases, published results, recipes and sweeps, installed as `runner_configs`."""

@@ -1,0 +1,1 @@
+"""The bundled prompt templates, installed as `runner_prompts`."""

@@ -1,0 +1,1 @@
+"""Evaluate LLMs and baselines on Kazakh review sentiment."""

@@ -1,0 +1,1 @@
+"""Engines that answer requests. They know nothing of sentiment."""

@@ -1,0 +1,31 @@
+"""What the pipeline needs of a built-in backend beyond its one method."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
+
+from runner.exchange import Backend, Request
+from runner.spec import RunSpec
+
+# Every request that this engine is expected to get, across a sweep's cells. Costly, so called only on loading.
+Planned = Callable[[], Iterable[Request]]
+
+
+class Engine(Backend, Protocol):
+    """Building one is quick: it loads no weights, imports no heavy library and sends no request.
+
+    That all waits for the first `respond`, which a fully cached run never calls. `respond` may be called many times.
+    """
+
+    @property
+    def spec(self) -> RunSpec:
+        """The spec that it was built from, with `revision` and `dtype` resolved."""
+
+    @property
+    def identity(self) -> Mapping[str, object]:
+        """All that can change an answer and is not in the request. It is part of each cache key."""
+
+    def details(self) -> dict[str, Any]:
+        """After `respond`: versions, device, batch size; under "devices", how many worked at once."""
+
+    def close(self) -> None:
+        """Free the model's memory."""

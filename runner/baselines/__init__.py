@@ -1,0 +1,1 @@
+"""Published figures, linear models and fine-tuned encoders."""

@@ -1,0 +1,1 @@
+"""Reviews: KazSAnDRA, the bundled sample and users' files."""

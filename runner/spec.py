@@ -1,0 +1,121 @@
+"""Every setting of a run, declared once. Flags, YAML keys and Python keywords all come from here."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+LOCAL = ("vllm", "transformers")
+API = ("openai",)
+LLM = (*LOCAL, *API, "custom")
+MODELS = (*LLM, "baseline")
+EVERY = (*MODELS, "file", "combine")
+
+# "system" settings change the predictions, "reviews" which reviews are scored, "how" neither.
+Role = Literal["system", "reviews", "how"]
+
+
+@dataclass(frozen=True)
+class About:
+    help: str
+    backends: tuple[str, ...]
+    role: Role
+    minimum: float | None = None
+    metavar: str | None = None
+
+
+def setting(default: Any, backends: tuple[str, ...], role: Role, help: str, **more: Any) -> Any:
+    metadata = {"about": About(help, backends, role, **more)}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSpec:
+    backend: Literal["vllm", "transformers", "openai", "custom", "baseline", "file", "combine"] = setting(
+        "", EVERY, "system", "What runs the model; openai is any compatible server."
+    )
+    model: str = setting("", MODELS, "system", "An alias, a hub id, a folder or an API model name.", metavar="NAME")
+    task: Literal["pc", "sc"] = setting("pc", EVERY, "reviews", "pc: polarity. sc: the 1-5 score.")
+
+    shots: int = setting(0, LLM, "system", "Examples in each prompt, in all.", minimum=0, metavar="K")
+    select: Literal["balanced", "random", "similar"] = setting(
+        "balanced", LLM, "system", "How shots are picked: one set with even classes, one random set, or per review."
+    )
+    prompt: str = setting("en", LLM, "system", "A bundled template's name, or a Jinja2 file.", metavar="NAME")
+    answer: Literal["logprobs", "constrained", "text"] | None = setting(
+        None, LLM, "system", "How the label is read. Default: logprobs locally or with --calibrate, text on APIs."
+    )
+    fallback: Literal["retry", "miss", "majority"] = setting(
+        "retry", LLM, "system", "For a reply with no label: ask once more, count a miss, or give the majority class."
+    )
+    text: Literal["raw", "cleaned"] | None = setting(
+        None, MODELS, "system", "Reviews as written or with the paper's cleaning. Default: raw; cleaned for encoders."
+    )
+    seed: int = setting(0, MODELS, "system", "Seed for shots, sampling and training.", minimum=0)
+    calibrate: int = setting(
+        0, (*MODELS, "combine"), "system", "Fit a bias per class on N validation reviews.", minimum=0, metavar="N"
+    )
+
+    data: str = setting("kazsandra", EVERY, "reviews", "kazsandra, sample (bundled), or your file.", metavar="SOURCE")
+    split: Literal["test", "valid"] = setting("test", EVERY, "reviews", "The split to score.")
+    limit: int | None = setting(None, EVERY, "reviews", "Score a stratified sample of N.", minimum=1, metavar="N")
+    sample_seed: int = setting(0, EVERY, "reviews", "Seed for the --limit sample.", minimum=0)
+    pool: str | None = setting(
+        None, MODELS, "system", "Your own labelled file to take shots or training data from.", metavar="FILE"
+    )
+    data_dir: str | None = setting(
+        None, EVERY, "how", "A folder with the KazSAnDRA zips (or KAZSANDRA_DIR). Default: download.", metavar="DIR"
+    )
+    text_column: str | None = setting(None, EVERY, "how", "The review column of your files.", metavar="NAME")
+    label_column: str | None = setting(None, EVERY, "how", "The label column of your files.", metavar="NAME")
+    encoding: str = setting("utf-8", EVERY, "how", "The encoding of your text files.", metavar="NAME")
+
+    temperature: float = setting(0.0, LLM, "system", "Sampling temperature; 0 is greedy.", minimum=0)
+    max_tokens: int | None = setting(
+        None, LLM, "system", "Longest reply. Default: enough for the template's answer.", minimum=1, metavar="N"
+    )
+    thinking: bool = setting(False, LLM, "system", "Let the model think before it answers.")
+    revision: str | None = setting(
+        None, MODELS, "system", "A hub branch or commit; for an API, any name for the weights served.", metavar="REV"
+    )
+    dtype: Literal["float32", "bfloat16", "float16"] | None = setting(
+        None, (*LOCAL, "baseline"), "system", "Precision. Default: the best that the device runs well."
+    )
+    option: dict[str, Any] = setting(
+        dict, MODELS, "system", "Anything else for the engine, request or recipe. Repeatable.", metavar="KEY=VALUE"
+    )
+    replicas: int = setting(1, LOCAL, "how", "Engine replicas, run on Ray.", minimum=1, metavar="N")
+    ray_address: str | None = setting(None, LOCAL, "how", "An existing Ray cluster for them.", metavar="ADDRESS")
+    hourly_rate: float | None = setting(
+        None, (*LOCAL, "custom", "baseline"), "how", "What an hour of one device costs.", minimum=0, metavar="USD"
+    )
+
+    base_url: str | None = setting(None, API, "system", "The server's address. Default: OpenAI.", metavar="URL")
+    api_key_env: str | None = setting(None, API, "how", "The variable that holds the key.", metavar="NAME")
+    concurrency: int = setting(256, API, "how", "Most requests in flight.", minimum=1, metavar="N")
+    timeout: float | None = setting(
+        None, API, "how", "How long to wait for one reply. Default: adapts.", minimum=0.001, metavar="SECONDS"
+    )
+    batch: bool = setting(False, API, "how", "Use the Batch API: half price, within 24 hours.")
+    price: str | None = setting(
+        None, (*API, "custom"), "how", "USD per million tokens. Default: the list price.", metavar="IN,OUT[,CACHED]"
+    )
+    budget: float | None = setting(
+        None, (*API, "combine"), "how", "The most that this invocation may spend.", minimum=0, metavar="USD"
+    )
+
+    train: Literal["rus", "ib", "ros"] = setting(
+        "rus", ("baseline",), "system", "The training set: undersampled, imbalanced as collected, or oversampled."
+    )
+    sources: tuple[str, ...] = setting((), ("file", "combine"), "system", "The predictions file, or the runs joined.")
+
+    def settings(self, *roles: Role) -> dict[str, Any]:
+        """The settings that apply to this backend; all of them, or those with the given roles."""
+        return {
+            name: getattr(self, name)
+            for name, about in SETTINGS.items()
+            if self.backend in about.backends and (not roles or about.role in roles)
+        }
+
+
+SETTINGS: dict[str, About] = {each.name: each.metadata["about"] for each in fields(RunSpec)}

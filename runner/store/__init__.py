@@ -1,0 +1,1 @@
+"""What stays on disk: the response cache and run folders."""

@@ -1,0 +1,138 @@
+"""The typed contents of a run folder."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from runner.exchange import Usage
+from runner.tasks import Label
+
+Status = Literal["ok", "unparseable", "empty", "cut_off", "refused", "failed", "not_run"]
+UNANSWERED: tuple[Status, ...] = ("failed", "not_run")
+
+
+class Prediction(Struct, gc=False):
+    """One line of predictions.jsonl."""
+
+    id: str
+    gold: Label | None
+    prediction: Label | None
+    status: Status = "ok"  # of the last reply, even where the majority fallback gave a label
+    answer: str | None = None
+    probabilities: dict[str, float] | None = None  # keyed by str(label); after calibration
+    raw_probabilities: dict[str, float] | None = None  # before it, in a calibrated run
+    label_mass: float | None = None  # how much probability the model put on the labels together
+    fallback: bool = False  # the first reply had no label, and the policy stepped in
+    first_answer: str | None = None  # that reply, when the review was asked again
+    shortened: bool = False
+    text: str = ""  # as written, whatever the system read
+    domain: str = ""
+    form: str = ""
+    cost_usd: float | None = None
+    seconds: float = 0.0
+    opening: int | None = None  # the prompt as sent is this entry of prompts.json...
+    question: str | None = None  # ...with this appended to its last message
+
+
+class ClassScore(Struct):
+    label: Label
+    precision: float
+    recall: float
+    f1: float
+    true_share: float
+    predicted_share: float
+
+
+class Score(Struct):
+    n: int
+    macro_f1: float
+    macro_f1_interval: tuple[float, float]
+    accuracy: float
+    macro_precision: float
+    macro_recall: float
+    labels: list[Label]
+    confusion: list[list[int]]  # rows gold, columns predicted, in the order of `labels`
+    unread: list[int]  # per gold class, the answers that gave no label
+    per_class: list[ClassScore]
+    mean_absolute_error: float | None = None  # SC only, over the answers with a label
+    quadratic_kappa: float | None = None
+
+
+class Slice(Struct):
+    name: str
+    n: int
+    macro_f1: float
+    macro_f1_interval: tuple[float, float]
+    accuracy: float
+
+
+class Cost(Struct):
+    """What the predictions cost to produce, whenever they were produced. None is unknown, never free."""
+
+    usd: float | None = None
+    usd_per_1000: float | None = None
+    tokens: Usage | None = None
+    seconds: float | None = None
+    device_seconds: float | None = None
+    reviews_per_second: float | None = None
+    prefix_cache_share: float | None = None
+
+
+class Invocation(Struct):
+    """What the command that last wrote the folder did and paid."""
+
+    requests: int = 0
+    from_cache: int = 0
+    paid_usd: float | None = None
+    unconfirmed_usd: float = 0.0  # the worst case of requests that may have been billed without a reply
+    seconds: float = 0.0
+
+
+class Calibration(Struct):
+    reviews: int
+    biases: list[float]  # added to the log-probabilities, in the task's label order
+    weights: list[float]  # one per joined run; [1] for a single system
+    cross_fitted: bool = False
+    macro_f1_before: float | None = None
+    cost: Cost | None = None
+
+
+class Training(Struct):
+    examples: int  # distinct labelled reviews
+    seconds: float
+    validation_examples: int = 0  # labels read for early stopping
+    model_folder: str | None = None
+    details: dict[str, Any] = {}
+
+
+class Fallback(Struct):
+    policy: str
+    touched: int
+    macro_f1_without: float | None
+
+
+class Summary(Struct, kw_only=True):
+    """metrics.json, where the fields of `score` stand at the top level."""
+
+    name: str
+    task: str
+    score: Score | None  # None until every review has an answer
+    n: int
+    statuses: dict[str, int]
+    stopped: str | None = None  # why an incomplete run ended
+    reviews_digest: str  # equal for runs on the same reviews and gold labels
+    system_digest: str  # equal for one system's runs on different reviews
+    cost: Cost
+    invocation: Invocation
+    labels_used: int | None  # shots or their pool, training and calibration; None if unknown
+    shortened: int = 0
+    label_mass: float | None = None
+    fallback: Fallback | None = None
+    calibration: Calibration | None = None
+    training: Training | None = None
+    slices: dict[str, list[Slice]] = {}  # by "domain", "length" and "form"
+    warnings: list[str] = []
+    engine: dict[str, Any] = {}  # of the engine that produced the replies: device, batch size, versions
+    versions: dict[str, str] = {}
+    hardware: dict[str, Any] = {}
+    created: str = ""
