@@ -1,0 +1,45 @@
+"""The paper's test-set figures, from configs/published.yaml."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import yaml
+
+from runner.locations import bundled
+
+
+@dataclass(frozen=True)
+class PublishedResult:
+    model: str
+    train: str  # "ib", "ros" or "rus", as in --train
+    accuracy: float
+    macro_precision: float
+    macro_recall: float
+    macro_f1: float
+
+
+@dataclass(frozen=True)
+class Published:
+    results: list[PublishedResult]
+    best_name: str
+    best_confusion: list[list[int]]  # rows gold, columns predicted, in the task's label order
+    by_domain: dict[str, PublishedResult]  # of the best model
+
+
+@cache
+def published(task_name: str) -> Published:
+    figures = yaml.safe_load((bundled("configs") / "published.yaml").read_bytes())[task_name]
+    best = figures["best"]
+    return Published(
+        results=[
+            PublishedResult(model, train, *scores)
+            for model, by_train in figures["results"].items()
+            for train, scores in by_train.items()
+        ],
+        best_name=f"{best['model']} {best['train'].upper()}",
+        best_confusion=best["confusion"],
+        by_domain={
+            domain: PublishedResult(best["model"], best["train"], *scores)
+            for domain, scores in best["by_domain"].items()
+        },
+    )
