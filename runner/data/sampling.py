@@ -1,0 +1,44 @@
+"""Seeded samples of labelled reviews."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from heapq import nsmallest
+from random import Random
+from typing import Literal
+
+from runner.tasks import Label, Review
+
+
+def stratified_sample(reviews: Sequence[Review], count: int | None, seed: int) -> list[Review]:
+    """Keeps class shares and input order. A larger sample contains a smaller one, so its replies are reused."""
+    if count is None or count >= len(reviews):
+        return list(reviews)
+    # Each class spreads its reviews evenly over 0-1, so any first `count` hold the classes in proportion.
+    places = [
+        ((rank + 0.5) / len(members), index)
+        for members in _shuffled_classes(reviews, Random(seed))
+        for rank, index in enumerate(members)
+    ]
+    return [reviews[index] for index in sorted(index for _, index in nsmallest(count, places))]
+
+
+def resampled(reviews: Sequence[Review], way: Literal["ib", "ros", "rus"], seed: int) -> list[Review]:
+    """The paper's training sets: as collected, or randomly over- or undersampled to equal classes."""
+    if way == "ib":
+        return list(reviews)
+    random = Random(seed)
+    classes = _shuffled_classes(reviews, random)
+    size = (max if way == "ros" else min)(map(len, classes))
+    chosen: list[int] = []
+    for members in classes:
+        chosen += members[:size] + random.choices(members, k=max(0, size - len(members)))
+    return [reviews[index] for index in sorted(chosen)]
+
+
+def _shuffled_classes(reviews: Sequence[Review], random: Random) -> list[list[int]]:
+    # Of Random's methods, only random() promises the same sequence in every Python version.
+    draws = [random.random() for _ in reviews]
+    classes: defaultdict[Label | None, list[int]] = defaultdict(list)
+    for index in sorted(range(len(reviews)), key=draws.__getitem__):
+        classes[reviews[index].label].append(index)
+    return [classes[label] for label in sorted(classes, key=str)]

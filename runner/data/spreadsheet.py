@@ -1,0 +1,11 @@
+"""Keeping text as text when a spreadsheet opens a CSV file."""
+
+import re
+
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?([eE][+-]?\d+)?")
+
+
+def as_text(cell: str) -> str:
+    """Puts an apostrophe before a cell that a spreadsheet would run as a formula. A signed number is left alone."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
