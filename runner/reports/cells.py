@@ -1,0 +1,44 @@
+"""How each kind of number is shown, the same in every table and sentence."""
+
+from decimal import Decimal
+
+from runner.reports.tables import UNKNOWN, Cell
+
+
+def score(value: float | None, digits: int = 3) -> Cell:
+    return UNKNOWN if value is None else Cell(f"{value:.{digits}f}".replace("-", "−"), value)
+
+
+def interval(bounds: tuple[float, float]) -> Cell:
+    low, high = bounds
+    return Cell(f"{low:.3f}–{high:.3f}", (low, high))
+
+
+def difference(value: float) -> Cell:
+    return Cell(f"{value:+z.3f}".replace("-", "−"), value)
+
+
+def difference_interval(bounds: tuple[float, float]) -> Cell:
+    low, high = bounds
+    return Cell(f"{difference(low).text} to {difference(high).text}", (low, high))
+
+
+def p_value(value: float) -> Cell:
+    return Cell("<0.001" if value < 0.001 else f"{value:.3f}", value)
+
+
+def count(value: int | None) -> Cell:
+    return UNKNOWN if value is None else Cell(f"{value:,}", value)
+
+
+def share(value: float) -> Cell:
+    return Cell(f"{value:.1%}".replace(".0%", "%"), value)
+
+
+def amount(value: float | None) -> Cell:
+    """Three significant digits with no exponent, so that a tiny price never reads as zero."""
+    return UNKNOWN if value is None else Cell(f"{Decimal(f'{value:.3g}'):,f}", value)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,77 @@
+"""Which runs may be ranked together, and whether the paper's figures may stand beside them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from runner.baselines.published import Published, published
+from runner.reports.cells import counted
+from runner.reports.naming import names, printable, short_value
+from runner.store.runs import Run
+from runner.tasks import Task
+
+SPLITS = {"test": "test", "valid": "validation"}
+
+
+@dataclass
+class Group:
+    """Runs on one task and the same reviews: the best first, and the incomplete ones last."""
+
+    runs: list[Run]
+
+    @property
+    def task(self) -> Task:
+        return self.runs[0].task
+
+    @property
+    def ranked(self) -> list[Run]:
+        return [run for run in self.runs if run.summary.score]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return names(self.runs)
+
+    @property
+    def is_sample(self) -> bool:
+        return all(run.spec.limit == run.summary.n for run in self.runs)
+
+    @property
+    def paper(self) -> Published | None:
+        comparable = any((run.spec.data, run.spec.split) == ("kazsandra", "test") for run in self.runs)
+        return published(self.task.name) if comparable else None
+
+    @property
+    def task_title(self) -> str:
+        return f"{self.task.title.capitalize()} ({self.task.name.upper()})"
+
+    @property
+    def reviews_title(self) -> str:
+        spec, size = self.runs[0].spec, self.runs[0].summary.n
+        source = {
+            "kazsandra": f"KazSAnDRA {SPLITS[spec.split]} set",
+            "sample": f"bundled model-written {SPLITS[spec.split]} set",
+        }.get(spec.data, printable(short_value("data", spec.data)))
+        if not self.is_sample:
+            return f"{source}, {counted(size, 'review')}"
+        seed = f" (sample seed {spec.sample_seed})" if spec.sample_seed else ""
+        return f"{source}, a sample of {counted(size, 'review')}{seed}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.task_title}: {self.reviews_title}"
+
+
+def groups(runs: Sequence[Run]) -> list[Group]:
+    """The runs by task and reviews. Groups that compare with the paper come first, then the larger ones."""
+    members: dict[tuple[str, str], list[Run]] = {}
+    for run in sorted(runs, key=lambda run: -run.summary.score.macro_f1 if run.summary.score else 1):
+        members.setdefault((run.spec.task, run.summary.reviews_digest), []).append(run)
+    found = map(Group, members.values())
+    return sorted(found, key=lambda each: (not each.paper, each.is_sample, each.task.name, -each.runs[0].summary.n))
+
+
+def one_group(runs: Sequence[Run]) -> Group:
+    group, *others = groups(runs)
+    if others:
+        raise ValueError("Runs on different tasks or reviews cannot share a table.")
+    return group

@@ -1,0 +1,85 @@
+"""Short names that tell runs apart."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from urllib.parse import urlsplit
+
+from runner.spec import LLM
+from runner.store.runs import Run
+
+# What a sweep usually varies. Other settings are named only where these leave two runs with one name.
+USUAL = ("shots", "select", "prompt", "train", "thinking", "calibrate", "seed")
+
+
+def names(runs: Sequence[Run], without: Sequence[str] = ()) -> list[str]:
+    """A distinct name for each run: its system, and the settings in which it differs from its namesakes."""
+    phrases = [{key: phrase for key, phrase in setting_phrases(run).items() if key not in without} for run in runs]
+    labels = [printable(run.summary.name) for run in runs]
+    # Shots and calibration change a score so much that they are named across models too.
+    shots_vary = len({run.spec.shots for run in runs if run.spec.backend in LLM}) > 1
+    always = {"calibrate", "shots"} if shots_vary else {"calibrate"}
+
+    def extended(wanted: Callable[[str], bool], always: set[str]) -> list[str]:
+        result = []
+        for label, own in zip(labels, phrases, strict=True):
+            namesakes = [other for name, other in zip(labels, phrases, strict=True) if name == label]
+            differing = (
+                phrase
+                for key, phrase in own.items()
+                if wanted(key) and (key in always or any(other.get(key, phrase) != phrase for other in namesakes))
+            )
+            result.append(", ".join([label, *filter(None, differing)]))
+        return result
+
+    labels = extended(lambda key: key in USUAL, always)
+    labels = extended(lambda key: key not in USUAL, set())
+    labels = _where_repeated(labels, [printable(run.folder.name) for run in runs])
+    return _where_repeated(labels, [str(number) for number in range(1, len(runs) + 1)])
+
+
+def setting_phrases(run: Run) -> dict[str, str]:
+    """Each setting that can change the run's score, in a few words; empty for one that is off."""
+    settings = run.spec.settings("system", "reviews")
+    if run.spec.backend in LLM and not run.spec.shots:
+        del settings["select"]
+    options = {f"option {key}": f"{key}={value}" for key, value in settings.pop("option", {}).items()}
+    phrases = {key: _phrase(key, value) for key, value in settings.items()}
+    ordered = {key: phrases[key] for key in USUAL if key in phrases} | phrases | options
+    return {key: printable(phrase) for key, phrase in ordered.items()}
+
+
+def short_value(setting: str, value: object) -> str:
+    """A setting's value without the folders and credentials that a mailed report should not carry."""
+    if isinstance(value, tuple | list):
+        return " + ".join(short_value(setting, each) for each in value)
+    if isinstance(value, str) and setting == "base_url":
+        return urlsplit(value).netloc.rpartition("@")[2] or value
+    if isinstance(value, str) and PurePath(value).is_absolute():
+        return PurePath(value).name
+    return str(value)
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _phrase(setting: str, value: object) -> str:
+    if setting == "shots":
+        return f"{value}-shot"
+    if value is None or value is False or (setting == "calibrate" and not value):
+        return ""
+    text = short_value(setting, value)
+    special = {
+        "select": text,
+        "train": text.upper(),
+        "thinking": "thinking",
+        "calibrate": f"calibrated on {text}",
+        "text": f"{text} text",
+    }
+    return special.get(setting, f"{setting.replace('_', ' ')} {text}")
+
+
+def _where_repeated(labels: list[str], suffixes: list[str]) -> list[str]:
+    uses = Counter(labels)
+    return [f"{label} ({suffix})" if uses[label] > 1 else label for label, suffix in zip(labels, suffixes, strict=True)]

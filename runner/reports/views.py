@@ -1,0 +1,144 @@
+"""The tables that the terminal, the page and the export share. Each takes runs of one group, or one run."""
+
+from collections.abc import Sequence
+
+from runner.reports import cells
+from runner.reports.grouping import Group, groups, one_group
+from runner.reports.naming import names, printable, short_value
+from runner.reports.tables import UNKNOWN, Cell, Table
+from runner.store.records import UNANSWERED
+from runner.store.runs import Run
+
+__all__ = [
+    "SLICE_KINDS",
+    "confusion_table",
+    "effects_table",
+    "groups",
+    "leaderboard",
+    "names",
+    "seeds_table",
+    "slice_tables",
+]
+
+SLICE_KINDS = {"domain": "Domain", "length": "Length", "form": "Writing form"}
+
+
+def leaderboard(runs: Sequence[Run]) -> Table:
+    """Complete runs by macro-F1, then the incomplete ones, unranked."""
+    group = one_group(runs)
+    ordinal = group.task.name == "sc"
+    columns = ["#", "System", "Macro-F1", "95% interval", "Accuracy", "Precision", "Recall"]
+    columns += ["MAE", "Kappa"] * ordinal + ["Unread", "Labels used", "$ per 1,000", "Reviews/s"]
+    rows = []
+    for rank, (run, name) in enumerate(zip(group.runs, group.names, strict=True), 1):
+        summary, score = run.summary, run.summary.score
+        if score is None:
+            answered = summary.n - sum(summary.statuses.get(status, 0) for status in UNANSWERED)
+            label = Cell(f"{name} (incomplete: {answered:,} of {summary.n:,} answered)")
+            rows.append([UNKNOWN, label, *[UNKNOWN] * (len(columns) - 2)])
+            continue
+        rows.append(
+            [
+                cells.count(rank),
+                Cell(name),
+                cells.score(score.macro_f1),
+                cells.interval(score.macro_f1_interval),
+                *map(cells.score, (score.accuracy, score.macro_precision, score.macro_recall)),
+                *map(cells.score, (score.mean_absolute_error, score.quadratic_kappa) * ordinal),
+                cells.count(sum(count for status, count in summary.statuses.items() if status != "ok")),
+                cells.count(summary.labels_used),
+                cells.amount(summary.cost.usd_per_1000),
+                cells.amount(summary.cost.reviews_per_second),
+            ]
+        )
+    return Table(f"Leaderboard. {group.title}", columns, rows, _leaderboard_note(group))
+
+
+def seeds_table(runs: Sequence[Run]) -> Table:
+    """A row for each system that was run with more than one seed."""
+    from runner.scoring.effects import seed_groups
+
+    group = one_group(runs)
+    systems = sorted(seed_groups(group.ranked), key=lambda system: -system.mean)
+    labels = names([system.runs[0] for system in systems], without=["seed"])
+    rows = [
+        [
+            Cell(label),
+            cells.count(len(system.runs)),
+            *map(cells.score, (system.mean, system.spread)),
+            *(cells.score(pick(run.score.macro_f1 for run in system.runs)) for pick in (min, max)),
+        ]
+        for system, label in zip(systems, labels, strict=True)
+        if len(system.runs) > 1
+    ]
+    columns = ["System", "Seeds", "Mean macro-F1", "Spread", "Lowest", "Highest"]
+    return Table(f"Over seeds. {group.title}", columns, rows, "Spread is the standard deviation over seeds.")
+
+
+def effects_table(runs: Sequence[Run]) -> Table:
+    """A row for each level of each setting that the runs vary."""
+    from runner.scoring.effects import factor_effects
+
+    group = one_group(runs)
+    rows = [
+        [
+            Cell(effect.factor),
+            *(Cell(printable(short_value(effect.factor, level))) for level in (effect.reference, effect.level)),
+            cells.difference(effect.difference),
+            cells.difference_interval(effect.interval),
+            cells.p_value(effect.p_value),
+            cells.count(effect.pairs),
+        ]
+        for effect in factor_effects(group.ranked)
+    ]
+    columns = ["Factor", "From", "To", "Change in macro-F1", "95% interval", "p", "Pairs"]
+    note = "The mean change over the pairs of runs that differ in this factor alone."
+    return Table(f"Effect of each factor. {group.title}", columns, rows, note)
+
+
+def slice_tables(run: Run) -> list[Table]:
+    """Scores by domain, length and writing form, with the paper's domain figures where they compare."""
+    group = Group([run])
+    tables = []
+    for kind, heading in SLICE_KINDS.items():
+        paper = group.paper if kind == "domain" else None
+        columns = [heading, "Reviews", "Macro-F1", "95% interval", "Accuracy"]
+        rows = []
+        for part in run.summary.slices.get(kind, []):
+            row = [Cell(printable(part.name)), cells.count(part.n), cells.score(part.macro_f1)]
+            row += [cells.interval(part.macro_f1_interval), cells.score(part.accuracy)]
+            if paper:
+                theirs = paper.by_domain.get(part.name)
+                row.append(cells.score(theirs.macro_f1 if theirs else None, digits=2))
+            rows.append(row)
+        note = ""
+        if paper:
+            columns.append("Paper")
+            note = f"Paper: the macro-F1 of {paper.best_name} on the full test set."
+            note += " This run scored a sample of it." * group.is_sample
+        if rows:
+            tables.append(Table(f"By {heading.lower()}", columns, rows, note))
+    return tables
+
+
+def confusion_table(run: Run) -> Table:
+    score = run.score
+    some_unread = any(score.unread)
+    rows = []
+    for each, counts, unread in zip(score.labels, score.confusion, score.unread, strict=True):
+        total = sum(counts) + unread
+        shown = [Cell(f"{count:,}", count, count / (total or 1)) for count in [*counts, *[unread] * some_unread]]
+        rows.append([Cell(str(each)), *shown])
+    columns = ["Gold", *map(str, score.labels), *["no label"] * some_unread]
+    return Table("Confusion matrix", columns, rows, "Rows are gold labels and columns are predictions.")
+
+
+def _leaderboard_note(group: Group) -> str:
+    note = "Precision and recall are macro-averaged. Unread: answers that gave no label. A dash is unknown, not zero."
+    if group.task.name == "sc":
+        note += " MAE (mean absolute error) and kappa (quadratic weighted) leave out reviews with no prediction."
+    if paper := group.paper:
+        best = max(result.macro_f1 for result in paper.results)
+        note += f" The paper's best is {best:.2f} ({paper.best_name})"
+        note += ", on the full test set, of which these runs scored a sample." if group.is_sample else "."
+    return note
