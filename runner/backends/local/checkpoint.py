@@ -1,0 +1,119 @@
+"""Pin a model to one exact set of files: a hub id to a commit, a folder to a fingerprint of its contents."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.aliases import aliases
+from runner.digest import digest
+from runner.errors import InputError, did_you_mean, explained, require_extra
+from runner.locations import cache_folder
+from runner.store.files import write_atomically
+
+SMALL_FILES = ("*.json", "*.jinja", "*.model", "*.tiktoken", "*.txt", "*.py")
+WEIGHT_FILES = ("*.safetensors", "*.bin")  # in order of preference
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: str  # a hub id or a folder
+    revision: str  # a commit, or the folder's fingerprint
+
+    def folder(self, *, weights: bool = True) -> Path:
+        """Where the files are, downloaded first if need be. Without `weights`: the config and the tokenizer."""
+        if Path(self.model).is_dir():
+            return Path(self.model)
+        if not weights:
+            return self._download(*SMALL_FILES)
+        for pattern in WEIGHT_FILES:
+            folder = self._download(*SMALL_FILES, pattern)
+            if any(folder.glob(pattern)):
+                return folder
+        raise InputError(f"{self.model} has no safetensors or PyTorch weights: choose a model that does.")
+
+    def _download(self, *patterns: str) -> Path:
+        from huggingface_hub import snapshot_download
+
+        with _hub_errors_explained(self.model, self.revision):
+            # Subfolders and "consolidated" files hold the same weights again, for other runtimes.
+            skipped = ["*/*", "consolidated*"]
+            return Path(
+                snapshot_download(
+                    self.model, revision=self.revision, allow_patterns=[*patterns], ignore_patterns=skipped
+                )
+            )
+
+
+def pin(model: str, revision: str | None = None) -> Checkpoint:
+    """Asks the hub where a branch points now; with no network, the hub's local cache answers."""
+    if Path(model).is_dir():
+        fingerprint = _fingerprint(Path(model))
+        if revision not in (None, fingerprint):
+            raise InputError(f"The files in {model} are not revision {revision}: leave it out to run them as they are.")
+        return Checkpoint(model, fingerprint)
+    if revision and re.fullmatch("[0-9a-f]{40}", revision):
+        return Checkpoint(model, revision)
+    if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", model):
+        raise InputError(f"{model!r} is not a folder, an alias or a hub id.")
+
+    require_extra("transformers", "huggingface_hub")
+    from huggingface_hub import hf_hub_download
+
+    with _hub_errors_explained(model, revision):
+        return Checkpoint(model, Path(hf_hub_download(model, "config.json", revision=revision)).parent.name)
+
+
+def _fingerprint(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} has no config.json: give the folder that `save_pretrained` wrote.")
+    with explained(f"fingerprint {folder}"):
+        files = sorted(file for pattern in (*SMALL_FILES, *WEIGHT_FILES) for file in folder.glob(pattern))
+        # Hashing gigabytes is slow, so the result is kept. Unlike mtime, ctime cannot be put back by a copy.
+        stamps = [
+            (file.name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file in files for s in [file.stat()]
+        ]
+        kept = cache_folder() / "fingerprints" / digest(stamps)
+        if not kept.exists():
+            write_atomically(kept, digest({file.name: _sha256(file) for file in files}).encode())
+        return kept.read_text(encoding="utf-8")
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def _hub_errors_explained(model: str, revision: str | None) -> Iterator[None]:
+    from huggingface_hub import errors
+
+    try:
+        yield
+    except (OSError, errors.EntryNotFoundError, errors.HFValidationError) as error:
+        # The hub client reports any refusal that it has no name for as a miss in its local cache.
+        cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
+        match cause:
+            case errors.GatedRepoError():
+                advice = f"is gated: accept its licence at https://huggingface.co/{model}, then run `hf auth login`."
+            case errors.RevisionNotFoundError():
+                advice = f"has no revision {revision!r}: check --revision."
+            case errors.RemoteEntryNotFoundError():
+                advice = "has no config.json: choose a model in the transformers format."
+            case errors.HfHubHTTPError(response=response) if response.status_code not in (401, 403, 404):
+                advice = f"cannot be fetched now (the hub answered {response.status_code}): try again later."
+            case errors.HfHubHTTPError() | errors.HFValidationError():
+                known = [*aliases(), *(alias.model for alias in aliases().values())]
+                advice = (
+                    f"{f'at revision {revision} ' if revision else ''}is not a folder, an alias or a model that the "
+                    "hub lets you read (a private one needs `hf auth login`)."
+                    + ("" if model in known else did_you_mean(model, known))
+                )
+            case errors.LocalEntryNotFoundError():
+                advice = "is not downloaded and the hub cannot be reached: connect, or give --model a folder."
+                advice += did_you_mean(model, aliases())
+            case _:
+                advice = f"cannot be downloaded: {error}."
+        raise InputError(f"{model} {advice}") from error
