@@ -1,7 +1,7 @@
 """Every setting of a run, declared once. Flags, YAML keys and Python keywords all come from here."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 LOCAL = ("vllm", "transformers")
 API = ("openai",)
@@ -119,3 +119,13 @@ class RunSpec:
 
 
 SETTINGS: dict[str, About] = {each.name: each.metadata["about"] for each in fields(RunSpec)}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def choices_of(name: str) -> list[str]:
+    """The values of a setting that takes one of a few words."""
+    kind = RunSpec.__annotations__[name]
+    return [word for part in (kind, *get_args(kind)) for word in get_args(part) if isinstance(word, str)]

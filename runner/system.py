@@ -17,7 +17,7 @@ class Outcome:
 
     predictions: list[Prediction]
     labels_used: int | None = 0
-    devices: int = 1  # how many worked at once; 0 where the hardware is someone else's
+    devices: float = 1  # how many worked at once; 0 where the hardware is someone else's
     tokens: Usage | None = None
     training: Training | None = None
     engine: dict[str, Any] = field(default_factory=dict)

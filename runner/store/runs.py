@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import msgspec
@@ -19,6 +20,10 @@ from runner.tasks import TASKS, Task
 
 FORMAT_VERSION = 1
 Opening = tuple[Message, ...]
+
+
+def completed(opening: Opening, question: str) -> tuple[Message, ...]:
+    return (*opening[:-1], Message("user", opening[-1].content + question))
 
 
 @dataclass
@@ -60,8 +65,7 @@ class Run:
         """The messages as sent; none for a system that has no prompts."""
         if prediction.opening is None:
             return []
-        *earlier, last = self.openings[prediction.opening]
-        return [*earlier, Message(last.role, last.content + (prediction.question or ""))]
+        return list(completed(self.openings[prediction.opening], prediction.question or ""))
 
     def _lines(self, name: str) -> list[Prediction]:
         with _reading(self.folder / name) as content:
@@ -115,8 +119,6 @@ def check_destination(folder: Path, signature: str) -> None:
 
 
 def check_writable(path: Path) -> None:
-    from tempfile import TemporaryFile
-
     nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
     with explained(f"write to {path}"):
         TemporaryFile(dir=nearest).close()

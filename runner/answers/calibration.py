@@ -1,0 +1,111 @@
+"""One bias per class, fitted for macro-F1; and for joined runs, one weight per run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from runner.scoring.metrics import Codes, Floats, ratio
+from runner.store.records import Prediction
+from runner.tasks import Task
+
+# The best biases of one sample chase its noise. Their mean over reweighted copies of it carries over better.
+REWEIGHTINGS = 16
+ROUNDS = 4
+UNSEEN_LABEL = 1e-6
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    weights: Floats
+    biases: Floats
+
+    def probabilities(self, evidence: Floats) -> Floats:
+        return softmax(evidence @ self.weights + self.biases)
+
+
+def softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(-1, keepdims=True))
+    return np.asarray(odds / odds.sum(-1, keepdims=True))
+
+
+def evidence_of(task: Task, parts: Sequence[Sequence[Prediction]]) -> Floats:
+    """Uncalibrated log-probabilities, as (review, class, part). A part with none for a review favours no class."""
+    keys = [str(label) for label in task.labels]
+
+    def row(prediction: Prediction) -> list[float]:
+        known = prediction.raw_probabilities or prediction.probabilities or {}
+        # A label outside an API's top few is less likely than any inside them.
+        unseen = min([UNSEEN_LABEL, *known.values()]) / 2 if len(known) < len(keys) else 0.0
+        return [known.get(key, unseen) for key in keys]
+
+    table = np.array([[row(prediction) for prediction in part] for part in parts]).reshape(len(parts), -1, len(keys))
+    return np.log(np.maximum(table, 1e-30)).transpose(1, 2, 0)
+
+
+def fit(evidence: Floats, gold: Codes) -> Adjustment:
+    weights = _fit_weights(evidence, gold) if evidence.shape[-1] > 1 else np.ones(1)
+    scores = evidence @ weights
+    start = _match_shares(scores, gold)
+    generator = np.random.default_rng(0)
+    fits = [_climb(scores, gold, generator.exponential(size=len(gold)), start) for _ in range(REWEIGHTINGS)]
+    return Adjustment(weights, np.mean(fits, axis=0))
+
+
+def _fit_weights(evidence: Floats, gold: Codes) -> Floats:
+    """Logistic regression with a weight per part and a bias per class, in which every class counts the same."""
+    from scipy.optimize import minimize
+
+    _, classes, parts = evidence.shape
+    importance = 1 / np.bincount(gold)[gold] / classes
+    truth = np.eye(classes)[gold]
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        probabilities = Adjustment(parameters[:parts], parameters[parts:]).probabilities(evidence)
+        error = (probabilities - truth) * importance[:, None]
+        value = -importance @ np.log((probabilities * truth).sum(1) + 1e-300)
+        return float(value), np.append(np.einsum("rc,rcp->p", error, evidence), error.sum(0))
+
+    start = np.append(np.full(parts, 1 / parts), np.zeros(classes))
+    bounds = [(1e-4, 20.0)] * parts + [(-50.0, 50.0)] * classes
+    return np.asarray(minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x[:parts])
+
+
+def _thresholds(scores: Floats, biases: Floats, label: int) -> tuple[Floats, Codes]:
+    """Per review, the bias above which `label` wins, and the class that wins below it."""
+    others = scores + biases
+    others[:, label] = -np.inf
+    rival = others.argmax(1)
+    return others[np.arange(len(rival)), rival] - scores[:, label], rival
+
+
+def _match_shares(scores: Floats, gold: Codes) -> Floats:
+    """Biases under which each class is predicted as often as it occurs: near the best, at any scale of scores."""
+    biases = -scores.mean(0)
+    shares = np.bincount(gold, minlength=len(biases)) / len(gold)
+    for _ in range(3 * ROUNDS):
+        for label, share in enumerate(shares):
+            biases[label] = np.quantile(_thresholds(scores, biases, label)[0], share)
+    return np.asarray(biases)
+
+
+def _climb(scores: Floats, gold: Codes, importance: Floats, start: Floats) -> Floats:
+    """Coordinate ascent, trying every value of one bias at once."""
+    biases, classes = start.copy(), len(start)
+    true = np.bincount(gold, importance, classes)
+    for label in [*range(classes)] * (ROUNDS if classes > 2 else 1):
+        thresholds, rival = _thresholds(scores, biases, label)
+        order = thresholds.argsort()
+        thresholds, rival, truth, weight = thresholds[order], rival[order], gold[order], importance[order]
+        # Entry i: the first i reviews have gone over to `label`.
+        f1 = np.zeros(len(gold) + 1)
+        for each in range(classes):
+            called = weight if each == label else weight * (rival == each)
+            running = np.cumsum(np.pad([called, called * (truth == each)], ((0, 0), (1, 0))), axis=1)
+            predicted, hits = running if each == label else running[:, -1:] - running
+            f1 += ratio(2 * hits, true[each] + predicted)
+        edges = np.concatenate([[thresholds[0] - 1], thresholds, [thresholds[-1] + 1]])
+        f1[np.diff(edges) < 1e-9] = -1  # no bias separates reviews with equal thresholds
+        best = f1.argmax()
+        biases[label] = (edges[best] + edges[best + 1]) / 2
+    return biases - biases.mean()

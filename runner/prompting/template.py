@@ -1,0 +1,135 @@
+"""Prompt templates: sandboxed Jinja2 files whose body asks about one review."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from runner.digest import digest
+from runner.errors import InputError, did_you_mean
+from runner.locations import bundled
+from runner.tasks import Task
+
+EXPORTS = ("instruction", "label_words", "inline_shots", "reasons_first", "answer_prefix", "reminder")
+
+
+def bundled_prompts() -> dict[str, Path]:
+    paths = sorted(bundled("prompts").glob("[!_]*.j2"), key=lambda path: path.stem)
+    return {path.stem: path for path in paths}
+
+
+def description_of(path: Path) -> str:
+    """The comment that a bundled template starts with."""
+    return path.read_text("utf-8").partition("#}")[0].removeprefix("{#").strip()
+
+
+class _RecordingLoader(jinja2.FileSystemLoader):
+    def __init__(self, folders: list[Path]) -> None:
+        super().__init__(folders, encoding="utf-8-sig")
+        self.sources: dict[str, str] = {}
+
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        source, path, is_current = super().get_source(environment, template)
+        self.sources[path] = source
+        return source, path, is_current
+
+
+class Template:
+    def __init__(self, name: str, task: Task) -> None:
+        self.path = _locate(name)
+        self._task = task
+        self._loader = _RecordingLoader([self.path.parent, bundled("prompts")])
+        environment = ImmutableSandboxedEnvironment(
+            loader=self._loader,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        environment.globals.clear()  # fewer names to copy on every render
+        environment.globals["range"] = jinja2.sandbox.safe_range
+        with self._naming_mistakes():
+            self._template = environment.get_template(self.path.name)
+            exported, for_another = self._exports("first"), self._exports("second")
+        self._check_exports_are_read(environment)
+        if self.question("first", "") == self.question("second", ""):
+            raise InputError(f"{self.path} never shows the review: put {{{{ review }}}} in it.")
+        if exported != for_another:
+            raise InputError(f"{self.path}: only the body may use `review` and `domain`; the rest is written once.")
+
+        self.words = self._checked_words(exported.get("label_words", task.labels))
+        self.instruction = str(exported.get("instruction", "")).strip()
+        self.reminder = str(exported.get("reminder", f"Reply with exactly one of: {', '.join(self.words)}.")).strip()
+        self.inline_shots = bool(exported.get("inline_shots"))
+        self.reasons_first = bool(exported.get("reasons_first"))
+        prefix = exported.get("answer_prefix", "")
+        self.answers = {label: f"{prefix}{word}" for label, word in zip(task.labels, self.words, strict=True)}
+        self.digest = digest(list(self._loader.sources.values()))
+
+    def question(self, review: str, domain: str) -> str:
+        try:
+            return self._template.render(self._variables(review, domain)).strip()
+        except Exception:
+            with self._naming_mistakes():
+                raise
+
+    def _variables(self, review: str, domain: str) -> dict[str, Any]:
+        return {"review": review, "domain": domain, "task": self._task.name, "labels": self._task.labels}
+
+    def _exports(self, probe: str) -> dict[str, Any]:
+        module = self._template.make_module(self._variables(probe, probe))
+        found = {name: getattr(module, name) for name in EXPORTS if hasattr(module, name)}
+        return {name: value() if callable(value) else value for name, value in found.items()}
+
+    def _checked_words(self, given: Any) -> tuple[str, ...]:
+        words = tuple(str(word).strip() for word in given) if isinstance(given, list | tuple) else ()
+        if not all(words) or not len(words) == len({word.casefold() for word in words}) == len(self._task.labels):
+            labels = ", ".join(map(str, self._task.labels))
+            raise InputError(f"{self.path}: label_words must list one distinct word for each of {labels}.")
+        return words
+
+    def _check_exports_are_read(self, environment: jinja2.Environment) -> None:
+        """A misspelt switch would otherwise give an ablation that changes nothing."""
+        if self.path.parent == bundled("prompts"):
+            return
+        trees = [environment.parse(source) for source in self._loader.sources.values()]
+        read = {*EXPORTS, *(name.name for tree in trees for name in tree.find_all(nodes.Name) if name.ctx == "load")}
+        for name in trees[0].find_all(nodes.Name):
+            if name.ctx == "store" and name.name not in read and (hint := did_you_mean(name.name, read)):
+                raise InputError(f"{self.path}, line {name.lineno}: nothing reads {name.name!r}.{hint}")
+
+    @contextmanager
+    def _naming_mistakes(self) -> Iterator[None]:
+        try:
+            yield
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(f"{error.filename}, line {error.lineno}: {error.message}") from error
+        except Exception as error:  # a template is a program, and can fail in any way
+            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in self._loader.sources]
+            where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else str(self.path)
+            raise InputError(f"{where}: {_describe(error)}") from error
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, jinja2.UndefinedError):
+        return f"{error}. A template is given review, domain, task and labels; shots are added for it."
+    if isinstance(error, UnicodeError):
+        return "save the template as UTF-8."
+    if isinstance(error, RecursionError):
+        return "the template includes itself. Give it a name other than the one it extends."
+    return str(error)
+
+
+def _locate(name: str) -> Path:
+    known = bundled_prompts()
+    if name in known:
+        return known[name]
+    if Path(name).is_file():
+        return Path(name).resolve()
+    hint = did_you_mean(name, known) or " `python -m runner prompts` lists the bundled ones."
+    raise InputError(f"No prompt is named {name!r}, and there is no such file.{hint}")

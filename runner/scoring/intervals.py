@@ -1,0 +1,43 @@
+"""95% intervals from Dirichlet draws on the confusion counts.
+
+A plain bootstrap never sees a hit that the sample lacks, so with rare classes its intervals are too narrow.
+"""
+
+import numpy as np
+
+from runner.scoring.metrics import Counts, Floats, classes_present, macro_f1
+
+DRAWS = 10_000
+PRIOR_HITS = 0.5
+PRIOR_MISSES = 0.25
+
+
+def prior(counts: Counts) -> Floats:
+    """Pseudo-counts for the classes that occur: mostly on the diagonal, the rest spread over each row."""
+    present = classes_present(counts)
+    misses = np.outer(present, np.append(present, counts[:, -1].any())).astype(float)
+    np.fill_diagonal(misses, 0)
+    pseudo: Floats = PRIOR_MISSES * misses / np.maximum(misses.sum(1, keepdims=True), 1)
+    np.fill_diagonal(pseudo, PRIOR_HITS * present)
+    return pseudo
+
+
+def macro_f1_draws(counts: Counts, draws: int = DRAWS, seed: int = 0) -> Floats:
+    # F1 is a ratio, so gamma draws need no normalising into Dirichlet ones.
+    weights = np.random.default_rng(seed).standard_gamma(counts + prior(counts), size=(draws, *counts.shape))
+    scores: Floats = macro_f1(weights, classes_present(counts))
+    return scores
+
+
+def central_interval(draws: Floats, estimate: float) -> tuple[float, float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(min(low, estimate)), float(max(high, estimate))
+
+
+def macro_f1_interval(counts: Counts, draws: int = DRAWS) -> tuple[float, float]:
+    return central_interval(macro_f1_draws(counts, draws), macro_f1(counts))
+
+
+def unpaired_interval(a: Counts, b: Counts) -> tuple[float, float]:
+    """For the difference a - b when only the matrices are known. On shared reviews it errs on the wide side."""
+    return central_interval(macro_f1_draws(a) - macro_f1_draws(b, seed=1), macro_f1(a) - macro_f1(b))

@@ -1,0 +1,91 @@
+"""The figures that a run reports, for all its reviews and for slices of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from runner.data.forms import FORMS
+from runner.scoring.intervals import macro_f1_interval
+from runner.scoring.metrics import (
+    Counts,
+    accuracy,
+    classes_present,
+    confusion,
+    encode,
+    macro_f1,
+    margins,
+    ordinal_errors,
+    ratio,
+)
+from runner.store.records import ClassScore, Prediction, Score, Slice
+from runner.tasks import Label, Task
+
+LENGTHS = {20: "up to 20", 50: "21-50", 100: "51-100", 200: "101-200"}  # in characters
+LONGEST = "over 200"
+MOST_DOMAINS = 30
+SLICE_DRAWS = 2000
+
+
+def count(task: Task, gold: Sequence[Label | None], predicted: Sequence[Label | None]) -> Counts:
+    return confusion(encode(task, gold), encode(task, predicted), len(task.labels))
+
+
+def counts_of(scored: Score) -> Counts:
+    return np.column_stack([scored.confusion, scored.unread])
+
+
+def score(task: Task, gold: Sequence[Label | None], predicted: Sequence[Label | None]) -> Score:
+    counts = count(task, gold, predicted)
+    hits, true, called = margins(counts)
+    present, n = classes_present(counts), len(gold)
+    precision, recall = ratio(hits, called), ratio(hits, true)
+    by_class = np.column_stack([precision, recall, ratio(2 * hits, true + called), true / n, called / n]).tolist()
+    absolute_error, kappa = ordinal_errors(counts) if task.name == "sc" else (None, None)
+    return Score(
+        n=n,
+        macro_f1=float(macro_f1(counts)),
+        macro_f1_interval=macro_f1_interval(counts),
+        accuracy=accuracy(counts),
+        macro_precision=float(precision[present].mean()),
+        macro_recall=float(recall[present].mean()),
+        labels=list(task.labels),
+        confusion=counts[:, :-1].tolist(),
+        unread=counts[:, -1].tolist(),
+        per_class=[ClassScore(label, *figures) for label, figures in zip(task.labels, by_class, strict=True)],
+        mean_absolute_error=absolute_error,
+        quadratic_kappa=kappa,
+    )
+
+
+def length_slice(text: str) -> str:
+    for most, name in LENGTHS.items():
+        if len(text) <= most:
+            return name
+    return LONGEST
+
+
+def slices(task: Task, predictions: Sequence[Prediction]) -> dict[str, list[Slice]]:
+    gold = encode(task, (each.gold for each in predictions))
+    predicted = encode(task, (each.prediction for each in predictions))
+
+    def scored(members: list[str], names: Sequence[str]) -> list[Slice]:
+        positions = {name: position for position, name in enumerate(names)}
+        groups = np.array([positions.get(member, -1) for member in members])
+        found = {
+            name: confusion(gold[groups == position], predicted[groups == position], len(task.labels))
+            for name, position in positions.items()
+        }
+        return [
+            Slice(name, int(each.sum()), float(macro_f1(each)), macro_f1_interval(each, SLICE_DRAWS), accuracy(each))
+            for name, each in found.items()
+            if each.any()
+        ]
+
+    domains = [each.domain for each in predictions]
+    largest = Counter(filter(None, domains)).most_common(MOST_DOMAINS)
+    return {
+        "domain": scored(domains, sorted(name for name, _ in largest)),
+        "length": scored([length_slice(each.text) for each in predictions], [*LENGTHS.values(), LONGEST]),
+        "form": scored([each.form for each in predictions], list(FORMS)),
+    }
