@@ -1,0 +1,55 @@
+"""The alphabet of a sketch: a reply with one character for each word or mark, which says what part it plays.
+
+`Баға: 4 жұлдыз.` and `Rating: four stars.` have the same sketch, so one set of patterns reads every language.
+"""
+
+# Mentions of a label, in the task's order, then one for a value that is no label (4.5, "3 or 4", "neutral").
+SURE = "ABCDEX"  # can only mean a label: "positive", "4 stars"
+WEAK = "abcdex"  # means one only where an answer is expected: "4", "B", "good"
+SURE_INVALID, WEAK_INVALID = SURE[-1], WEAK[-1]
+MENTION = SURE + WEAK
+
+# On the usual 1-5 scale, numbers keep their value until fractions and ranges have been read.
+RATINGS = "12345"
+ZERO, TEN, OTHER_NUMBER = "0", "8", "9"
+NUMBER = "0-9"
+STAR = "S"  # a single star sign: a rating, a unit or an ornament
+UNIT = "U"  # stars, балл
+HALF = "H"
+OF = "o"  # 4 (out) of 5, 4 из 5
+FROM = "m"  # 5-тен 4
+TO = "t"
+
+ANSWER = "N"
+CUE = "K"  # rating, баға, тональность
+FINAL = "Z"  # final, overall, итог
+REVIEW = "R"  # also heads a review that the model echoes or makes up
+TOPIC = "T"  # tone, experience
+VERB = "V"  # give, поставлю: before the label
+CLOSING_VERB = "v"  # қоямын, деп: after it
+FILLER = "f"
+VERY = "y"
+ASIDE = "s"  # says nothing of this task's label, but may follow it: "positive" after a rating
+SIDE_SCORE = "k"  # confidence
+
+NOT = "n"  # denies what follows in its clause
+NOT_BEFORE = "j"  # емес: denies what precedes
+IF = "i"
+ALTHOUGH = "g"
+BUT = "u"
+SO = "z"  # so, because: opens a clause
+AND = "&"
+OR = "r"
+RETRACTION = "W"  # wait, actually
+WORD = "w"  # any other
+
+LINE = "L"
+STOP = "P"
+QUESTION = "Q"
+COMMA = ","
+COLON = ":"
+DASH = "_"
+HYPHEN = "h"
+SLASH = "/"
+BRACKET = "p"
+QUOTE = "q"
