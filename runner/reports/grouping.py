@@ -15,7 +15,7 @@ SPLITS = {"test": "test", "valid": "validation"}
 
 @dataclass
 class Group:
-    """Runs on one task and the same reviews: the best first, and the incomplete ones last."""
+    """Runs on one task and the same reviews, in the order given."""
 
     runs: list[Run]
 
@@ -25,11 +25,18 @@ class Group:
 
     @property
     def ranked(self) -> list[Run]:
-        return [run for run in self.runs if run.summary.score]
+        return sorted((run for run in self.runs if run.summary.score), key=lambda run: -run.score.macro_f1)
+
+    @property
+    def incomplete(self) -> list[Run]:
+        return [run for run in self.runs if not run.summary.score]
 
     @cached_property
-    def names(self) -> list[str]:
-        return names(self.runs)
+    def _names(self) -> dict[int, str]:
+        return dict(zip(map(id, self.runs), names(self.runs), strict=True))
+
+    def name_of(self, run: Run) -> str:
+        return self._names[id(run)]
 
     @property
     def is_sample(self) -> bool:
@@ -64,7 +71,7 @@ class Group:
 def groups(runs: Sequence[Run]) -> list[Group]:
     """The runs by task and reviews. Groups that compare with the paper come first, then the larger ones."""
     members: dict[tuple[str, str], list[Run]] = {}
-    for run in sorted(runs, key=lambda run: -run.summary.score.macro_f1 if run.summary.score else 1):
+    for run in runs:
         members.setdefault((run.spec.task, run.summary.reviews_digest), []).append(run)
     found = map(Group, members.values())
     return sorted(found, key=lambda each: (not each.paper, each.is_sample, each.task.name, -each.runs[0].summary.n))

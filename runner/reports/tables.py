@@ -27,6 +27,11 @@ class Table:
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
+    scope: str = ""  # the task and reviews, for a table that is read away from its heading
+
+    @property
+    def caption(self) -> str:
+        return f"{self.title}. {self.scope}" if self.scope else self.title
 
     @property
     def numeric(self) -> list[bool]:
@@ -43,7 +48,7 @@ def to_markdown(table: Table) -> str:
 
     rule = "|" + "".join("---:|" if numeric else "---|" for numeric in table.numeric)
     body = "\n".join([line(table.columns), rule, *(line(cell.text for cell in row) for row in table.rows)])
-    return "\n\n".join(filter(None, [f"### {_markdown_text(table.title)}", body, _markdown_text(table.note)])) + "\n"
+    return "\n\n".join(filter(None, [f"### {_markdown_text(table.caption)}", body, _markdown_text(table.note)])) + "\n"
 
 
 def to_csv(table: Table) -> str:
@@ -88,16 +93,17 @@ def to_latex(table: Table) -> str:
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{adjustbox}",
-        rf"\caption{{{_latex_text(f'{table.title}. {table.note}'.strip())}}}",
+        rf"\caption{{{_latex_text(f'{table.caption}. {table.note}'.strip())}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
 
 def write_tables(tables: Iterable[Table], folder: Path) -> None:
-    """Each table that has rows, as .md, .csv and .tex files named after its title."""
+    """Each table that has rows, as .md, .csv and .tex files named after its title, and its scope if scopes differ."""
     filled = [table for table in tables if table.rows]
-    for table, stem in zip(filled, file_stems(table.title for table in filled), strict=True):
+    scoped = len({table.scope for table in filled} - {""}) > 1
+    for table, stem in zip(filled, file_stems(each.caption if scoped else each.title for each in filled), strict=True):
         write_atomically(folder / f"{stem}.md", to_markdown(table).encode())
         # Without the byte-order mark, Excel reads Kazakh letters in a local code page.
         write_atomically(folder / f"{stem}.csv", to_csv(table).encode("utf-8-sig"))

@@ -6,6 +6,7 @@ from runner.reports import cells
 from runner.reports.grouping import Group, groups, one_group
 from runner.reports.naming import names, printable, short_value
 from runner.reports.tables import UNKNOWN, Cell, Table
+from runner.scoring.effects import factor_effects, seed_groups
 from runner.store.records import UNANSWERED
 from runner.store.runs import Run
 
@@ -20,7 +21,7 @@ __all__ = [
     "slice_tables",
 ]
 
-SLICE_KINDS = {"domain": "Domain", "length": "Length", "form": "Writing form"}
+SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Writing form"}
 
 
 def leaderboard(runs: Sequence[Run]) -> Table:
@@ -30,8 +31,8 @@ def leaderboard(runs: Sequence[Run]) -> Table:
     columns = ["#", "System", "Macro-F1", "95% interval", "Accuracy", "Precision", "Recall"]
     columns += ["MAE", "Kappa"] * ordinal + ["Unread", "Labels used", "$ per 1,000", "Reviews/s"]
     rows = []
-    for rank, (run, name) in enumerate(zip(group.runs, group.names, strict=True), 1):
-        summary, score = run.summary, run.summary.score
+    for rank, run in enumerate([*group.ranked, *group.incomplete], 1):
+        name, summary, score = group.name_of(run), run.summary, run.summary.score
         if score is None:
             answered = summary.n - sum(summary.statuses.get(status, 0) for status in UNANSWERED)
             label = Cell(f"{name} (incomplete: {answered:,} of {summary.n:,} answered)")
@@ -51,13 +52,11 @@ def leaderboard(runs: Sequence[Run]) -> Table:
                 cells.amount(summary.cost.reviews_per_second),
             ]
         )
-    return Table(f"Leaderboard. {group.title}", columns, rows, _leaderboard_note(group))
+    return Table("Leaderboard", columns, rows, _leaderboard_note(group), group.title)
 
 
 def seeds_table(runs: Sequence[Run]) -> Table:
     """A row for each system that was run with more than one seed."""
-    from runner.scoring.effects import seed_groups
-
     group = one_group(runs)
     systems = sorted(seed_groups(group.ranked), key=lambda system: -system.mean)
     labels = names([system.runs[0] for system in systems], without=["seed"])
@@ -72,13 +71,11 @@ def seeds_table(runs: Sequence[Run]) -> Table:
         if len(system.runs) > 1
     ]
     columns = ["System", "Seeds", "Mean macro-F1", "Spread", "Lowest", "Highest"]
-    return Table(f"Over seeds. {group.title}", columns, rows, "Spread is the standard deviation over seeds.")
+    return Table("Over seeds", columns, rows, "Spread is the standard deviation over seeds.", group.title)
 
 
 def effects_table(runs: Sequence[Run]) -> Table:
     """A row for each level of each setting that the runs vary."""
-    from runner.scoring.effects import factor_effects
-
     group = one_group(runs)
     rows = [
         [
@@ -89,11 +86,11 @@ def effects_table(runs: Sequence[Run]) -> Table:
             cells.p_value(effect.p_value),
             cells.count(effect.pairs),
         ]
-        for effect in factor_effects(group.ranked)
+        for effect in factor_effects([run for run in runs if run.summary.score])
     ]
     columns = ["Factor", "From", "To", "Change in macro-F1", "95% interval", "p", "Pairs"]
-    note = "The mean change over the pairs of runs that differ in this factor alone."
-    return Table(f"Effect of each factor. {group.title}", columns, rows, note)
+    note = "The mean change over the pairs of runs that differ in this factor alone. p has Holm's correction."
+    return Table("Effect of each factor", columns, rows, note, group.title)
 
 
 def slice_tables(run: Run) -> list[Table]:
