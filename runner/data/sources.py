@@ -1,33 +1,27 @@
 """The reviews that a run scores, calibrates on and learns from, wherever they come from."""
 
 import csv
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 from runner.data.kazsandra import published_reviews
+from runner.data.reviewset import RATINGS, ReviewSet
 from runner.data.sampling import resampled, stratified_sample
 from runner.errors import InputError
 from runner.progress import log
 from runner.spec import RunSpec
-from runner.tasks import Label, Review
+from runner.tasks import Review
 
 __all__ = ["ReviewSet", "scored_reviews", "stratified_sample", "training_reviews", "validation_reviews"]
 
 BUILT_IN = ("kazsandra", "sample")
-POLARITY: dict[int, Label] = {1: "negative", 2: "negative", 4: "positive", 5: "positive"}
-
-
-@dataclass(frozen=True)
-class ReviewSet:
-    reviews: list[Review]
-    notes: list[str] = field(default_factory=list)
 
 
 def scored_reviews(spec: RunSpec) -> ReviewSet:
     if spec.split == "valid" and spec.data not in BUILT_IN:
         raise InputError(f"{spec.data} has no splits: leave out --split valid, or pass your validation file as --data.")
     whole = _split(spec, spec.split)
-    return ReviewSet(stratified_sample(whole.reviews, spec.limit, spec.sample_seed), whole.notes)
+    return replace(whole, reviews=stratified_sample(whole.reviews, spec.limit, spec.sample_seed))
 
 
 def validation_reviews(spec: RunSpec, count: int | None = None) -> list[Review]:
@@ -38,7 +32,7 @@ def validation_reviews(spec: RunSpec, count: int | None = None) -> list[Review]:
 def training_reviews(spec: RunSpec) -> list[Review]:
     """A baseline's training set, or the pool that an LLM's shots come from."""
     if spec.pool:
-        pool = _own_file(spec.pool, spec)
+        pool = _own_file(spec.pool, spec, pool=True)
         reviews = pool.reviews
         for note in pool.notes:
             log.info("%s", note)
@@ -50,24 +44,22 @@ def training_reviews(spec: RunSpec) -> list[Review]:
 
 
 def _split(spec: RunSpec, split: str) -> ReviewSet:
-    if spec.data == "kazsandra":
-        return ReviewSet(published_reviews(spec.task, split, spec.data_dir))
-    if spec.data == "sample":
-        return ReviewSet(_sample(spec.task, split))
-    return _own_file(spec.data, spec)
+    if spec.data not in BUILT_IN:
+        return _own_file(spec.data, spec, pool=False)
+    reviews = _sample(spec.task, split) if spec.data == "sample" else published_reviews(spec.task, split, spec.data_dir)
+    return ReviewSet(reviews, [], frozenset(review.id for review in reviews))
 
 
 def _sample(task: str, part: str) -> list[Review]:
     with (Path(__file__).parent / "sample" / f"{part}.csv").open(encoding="utf-8", newline="") as file:
-        rated = [(row, int(row["label"])) for row in csv.DictReader(file)]
-    return [
-        Review(row["id"], row["text"], rating if task == "sc" else POLARITY[rating], row["domain"])
-        for row, rating in rated
-        if task == "sc" or rating in POLARITY
-    ]
+        return [
+            Review(row["id"], row["text"], label, row["domain"])
+            for row in csv.DictReader(file)
+            if (label := RATINGS[task][int(row["label"])]) is not None
+        ]
 
 
-def _own_file(path: str, spec: RunSpec) -> ReviewSet:
-    from runner.data.labelled import read_labelled
+def _own_file(path: str, spec: RunSpec, *, pool: bool) -> ReviewSet:
+    from runner.data.labelled import read_labelled  # pandas is slow to import
 
-    return ReviewSet(*read_labelled(Path(path), spec))
+    return read_labelled(Path(path), spec, pool=pool)

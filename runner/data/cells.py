@@ -1,0 +1,42 @@
+"""A table's cells, whatever their type, as text."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if is_missing(cell):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode("utf-8", "backslashreplace")
+    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
+
+
+def tidy_text(cell: Any) -> str:
+    """The same text whichever system saved it: one kind of line end, `й` as one character, no outer spaces."""
+    return unicodedata.normalize("NFC", cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def without_surrogates(text: str) -> str:
+    """Half of an emoji, as cutting a UTF-16 string leaves, cannot be hashed or saved."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def examples(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = [repr(value) for value in values]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(each if len(each) <= 60 else f"{each[:57]}..." for each in shown[:most]) + more

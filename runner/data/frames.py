@@ -1,0 +1,65 @@
+"""DataFrames in Parquet files: a user's own, and those that a notebook passes as data or a pool."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from runner.data.cells import cell_text, is_missing, without_surrogates
+from runner.data.table import Table, check_size
+from runner.errors import InputError, explained
+from runner.locations import cache_folder
+from runner.spec import RunSpec
+
+
+def read_parquet(path: Path, spec: RunSpec) -> Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            about = file.metadata
+            unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+            check_size(path, size=unpacked, rows=about.num_rows, columns=len(file.schema_arrow))
+            # Without pandas' metadata, an index of ids is a column like any other.
+            cells = file.read().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+    cells = cells.loc[:, [not name.startswith("__index_level_") for name in cells.columns]]
+    return Table(path, cells.set_axis(range(1, len(cells) + 1)))
+
+
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
+    columns = [_typed(column) for _, column in frame.items()]
+    buffer = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns, names=[without_surrogates(str(name)) for name in frame.columns]), buffer)
+    return bytes(buffer.getvalue())
+
+
+def save_frame(frame: pd.DataFrame) -> Path:
+    """Stores the frame in the cache folder, under a name that only equal frames share."""
+    if frame.index.name is not None and frame.index.name not in frame.columns:
+        frame = frame.reset_index()
+    content = parquet_bytes(frame)
+    path = cache_folder() / "frames" / f"frame-{sha256(content).hexdigest()[:16]}.parquet"
+    draft = path.with_suffix(f".{os.getpid()}")
+    with explained(f"write {path}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(path)
+    return path
+
+
+def _typed(column: "pd.Series[Any]") -> Any:
+    """A column keeps its type where Parquet has one for all its values, and is text otherwise."""
+    try:
+        array = pa.array(column, from_pandas=True)
+        pq.write_table(pa.table({"trial": array.slice(0, 0)}), pa.BufferOutputStream())
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        array = None
+    # Arrow would cut the times from a column that begins with a plain date.
+    if array is not None and not (pa.types.is_date(array.type) and len(set(map(type, column.dropna()))) > 1):
+        return array
+    texts = [None if is_missing(cell) else without_surrogates(cell_text(cell)) for cell in column.tolist()]
+    return pa.array(texts, pa.large_string())

@@ -1,0 +1,107 @@
+"""The files of `label`: reviews with no gold labels in, the same rows with three more columns out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import file_digest
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import pandas as pd
+
+from runner.data.cells import cell_text
+from runner.data.columns import name_key
+from runner.data.reading import read_table, text_column
+from runner.data.table import Table
+from runner.data.writing import MAX_XLSX_CELL, WRITERS, free_name
+from runner.errors import InputError, explained
+from runner.locations import cache_folder
+from runner.spec import RunSpec
+from runner.tasks import Label, Review
+
+ADDED = ("label", "confidence", "status")
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    reviews: list[Review]  # the rows that have text; an id is the row's place in the table
+    notes: list[str]
+    table: Table
+    added: list[str]  # the names of the new columns
+
+
+def read_unlabelled(path: Path, spec: RunSpec, out: Path | None = None) -> Unlabelled:
+    """Also checks that the table fits the format of `out` or, without it, every format."""
+    table = read_table(path, spec)
+    column = text_column(table, spec)
+    reviews = [Review(id_, text) for id_, text in zip(table.row_order(), table.texts(column), strict=True) if text]
+    if not reviews:
+        raise InputError(f"{path}: the column {table.names[column]!r} has no text. Name another with --text-column.")
+    if out is None or out.suffix.lower() == ".xlsx":
+        _check_cell_lengths(table)
+
+    def taken(name: str) -> list[int]:
+        return table.named([name_key(name)])
+
+    added = [free_name(f"predicted_{name}", taken) if taken(name) else name for name in ADDED]
+    notes = [table.used(text=column)]
+    notes += [
+        f"{path.name} has a column {old!r}, so the new one is {new!r}."
+        for old, new in zip(ADDED, added, strict=True)
+        if old != new
+    ]
+    if textless := len(table.cells) - len(reviews):
+        notes.append(f"{path.name}: rows that have no text, and get no label: {textless:,}.")
+    return Unlabelled(reviews, notes, table, added)
+
+
+def check_output(source: Path, out: Path) -> None:
+    if out.suffix.lower() not in WRITERS:
+        raise InputError(f"--out {out} must end in {', '.join(WRITERS)}.")
+    with explained(f"write {out}"):
+        if out.exists():
+            if source.exists() and out.samefile(source):
+                raise InputError(f"--out {out} is the input file, which is never overwritten. Give another name.")
+            if out.stat().st_size and not _receipt(out).exists():
+                raise InputError(
+                    f"{out} exists, and `label` did not write it or it was edited since. "
+                    "Give another name, or delete it."
+                )
+            out.open("rb+").close()  # on Windows this fails while Excel has the file open
+        out.parent.mkdir(parents=True, exist_ok=True)
+        NamedTemporaryFile(dir=out.parent, prefix=f".{out.name}").close()
+    with explained(f"write to {_receipts()}"):
+        _receipts().mkdir(parents=True, exist_ok=True)
+
+
+def write_labelled(
+    unlabelled: Unlabelled, out: Path, results: Mapping[str, tuple[Label | None, float | None, str]]
+) -> None:
+    """`results` holds a label, a confidence and a status for each review's id."""
+    table = unlabelled.table
+    sent = {review.id for review in unlabelled.reviews}
+    rows = [results.get(id_) or (None, None, "not_run" if id_ in sent else "no_text") for id_ in table.row_order()]
+    rounded = [(label, confidence and round(float(confidence), 4), status) for label, confidence, status in rows]
+    added = pd.DataFrame(rounded, index=table.cells.index, columns=unlabelled.added, dtype=object)
+    WRITERS[out.suffix.lower()](replace(table, cells=pd.concat([table.cells, added], axis=1)), out)
+    _receipts().mkdir(parents=True, exist_ok=True)
+    _receipt(out).touch()
+
+
+def _check_cell_lengths(table: Table) -> None:
+    for column, name in enumerate(table.names):
+        lengths = [len(cell_text(cell)) for cell in table.values(column)]
+        if (longest := max(lengths)) > MAX_XLSX_CELL:
+            raise InputError(
+                f"{table.at(lengths.index(longest))}: the cell in column {name!r} has {longest:,} characters, "
+                f"and XLSX holds {MAX_XLSX_CELL:,}. Shorten it, or write another format."
+            )
+
+
+def _receipts() -> Path:
+    return cache_folder() / "labelled"
+
+
+def _receipt(output: Path) -> Path:
+    """Exists if `label` once wrote these very bytes. Column names would not show that someone corrected a label."""
+    with output.open("rb") as file:
+        return _receipts() / file_digest(file, "sha256").hexdigest()

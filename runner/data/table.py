@@ -1,0 +1,101 @@
+"""A user's table, whatever format it came in, and the limits on its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from runner.data.cells import cell_text, examples, tidy_text
+from runner.data.columns import ID, name_key
+from runner.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000
+MAX_REVIEW = 1_000_000
+
+
+def check_size(path: Path, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    for count, limit, unit in (size, MAX_BYTES, "bytes"), (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"):
+        if count > limit:
+            raise InputError(f"{path} holds more than {limit:,} {unit}, which is the limit. Split it.")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: pd.DataFrame  # as the file has them; indexed by the row numbers that its owner sees
+    place: str = ""  # the sheet and header row, where they are not the first
+    separator: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [str(name) for name in self.cells.columns]
+
+    def named(self, names: Sequence[str]) -> list[int]:
+        """The columns that have one of these names, in the order of the names."""
+        keys = [name_key(name) for name in self.names]
+        return [column for name in dict.fromkeys(names) for column, key in enumerate(keys) if key and key == name]
+
+    def only(self, names: Sequence[str], holds: str, flag: str) -> int:
+        found = self.named(names)
+        if len(found) == 1:
+            return found[0]
+        if not found:
+            raise InputError(
+                f"{self.path} has no {holds} column: its header has {self.listed()}. "
+                f"Name the column with {flag}, or add a header row if there is none."
+            )
+        candidates = examples((self.names[column] for column in sorted(found)), 20)
+        alike = len({name_key(self.names[column]) for column in found}) == 1
+        advice = "Rename all but one." if alike else f"Choose one with {flag}."
+        raise InputError(f"{self.path} has {len(found)} possible {holds} columns: {candidates}. {advice}")
+
+    def listed(self) -> str:
+        return examples(self.names, 20)
+
+    def values(self, column: int) -> list[Any]:
+        return self.cells.iloc[:, column].tolist()
+
+    def texts(self, column: int) -> list[str]:
+        texts = list(map(tidy_text, self.values(column)))
+        if max(map(len, texts)) > MAX_REVIEW:
+            position = next(position for position, text in enumerate(texts) if len(text) > MAX_REVIEW)
+            raise InputError(f"{self.at(position)}: the text is over the limit of {MAX_REVIEW:,} characters.")
+        return texts
+
+    def ids(self) -> list[str] | None:
+        if not (found := self.named(ID)):
+            return None
+        # A column of numbers that once had a gap comes back as 7.0.
+        return [text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text for text in self.texts(found[0])]
+
+    def row_order(self) -> list[str]:
+        return [str(number) for number in range(1, len(self.cells) + 1)]
+
+    def at(self, position: int) -> str:
+        return f"{self.path}, row {self.cells.index[position]}"
+
+    def used(self, **columns: int | None) -> str:
+        """A note on which columns were read."""
+        parts = [f"{role} from {self.names[column]!r}" for role, column in columns.items() if column is not None]
+        return f"{self.path.name}{f' ({self.place})' if self.place else ''}: {', '.join(parts)}."
+
+
+def grid_table(
+    path: Path, rows: Sequence[Sequence[Any]], header: int, *, sheet: str = "", separator: str | None = None
+) -> Table:
+    """The table under a grid's header row, without empty rows, or columns that have neither name nor values."""
+    body = {
+        number: row
+        for number, row in enumerate(rows[header + 1 :], header + 2)
+        if any(cell_text(cell).strip() for cell in row)
+    }
+    names = [cell_text(name) for name in rows[header]] if rows else []
+    check_size(path, rows=len(body), columns=len(names))
+    cells = pd.DataFrame(list(body.values()), index=list(body), dtype=object).reindex(columns=range(len(names)))
+    kept = [column for column, name in enumerate(names) if name.strip() or any(map(tidy_text, cells[column]))]
+    place = [f"sheet {sheet!r}"] * bool(sheet) + [f"header in row {header + 1}"] * bool(header)
+    return Table(path, cells[kept].set_axis([names[column] for column in kept], axis=1), ", ".join(place), separator)

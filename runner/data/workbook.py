@@ -1,0 +1,89 @@
+"""Reading XLSX workbooks."""
+
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from runner.data.cells import examples
+from runner.data.columns import HEADER_ROWS, find_header
+from runner.data.table import Table, check_size, grid_table
+from runner.errors import InputError
+from runner.spec import RunSpec
+
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+_NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+
+
+def read_workbook(path: Path, spec: RunSpec) -> Table:
+    try:
+        with ZipFile(path) as archive:
+            check_size(path, size=sum(part.file_size for part in archive.infolist()))
+            calculated = not _NEVER_CALCULATED.search(archive.read("xl/workbook.xml"))
+            parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+            has_formulas = any(_FORMULA.search(archive.read(name)) for name in parts)
+        sheets = _visible_sheets(path)
+    except (BadZipFile, KeyError, CalamineError) as error:
+        raise InputError(
+            f"Cannot read {path} as XLSX ({error}). Save it again as an Excel workbook with no password."
+        ) from error
+    name = _review_sheet(path, sheets, spec)
+    rows = sheets[name]
+    if has_formulas:
+        _restore_formulas(path, name, rows, calculated)
+    header, _ = find_header(rows, spec)
+    return grid_table(path, rows, header, sheet=name if len(sheets) > 1 else "")
+
+
+def _visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    # pandas.read_excel reads an error cell as empty, which would lose a review that reads #N/A.
+    sheets = {}
+    with CalamineWorkbook.from_path(path) as book:
+        for about in book.sheets_metadata:
+            if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+                check_size(path, rows=sheet.height - HEADER_ROWS, columns=sheet.width)
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+                if rows:
+                    sheets[about.name] = [list(map(_plain, row)) for row in rows]
+    if not sheets:
+        raise InputError(f"{path} is empty.")
+    return sheets
+
+
+def _plain(cell: Any) -> Any:
+    if type(cell) is float and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell.value if type(cell) is CellError else cell
+
+
+def _review_sheet(path: Path, sheets: dict[str, list[list[Any]]], spec: RunSpec) -> str:
+    kinds = {name: find_header(rows, spec)[1][0] for name, rows in sheets.items()}
+    # Two kinds of column make a table of reviews; a third, such as an id, must not settle which is meant.
+    enough = min(2, max(kinds.values()))
+    best = [name for name, count in kinds.items() if count >= enough]
+    if enough and len(best) > 1:
+        raise InputError(f"{path} has several sheets that could be meant: {examples(best)}. Hide all but one.")
+    return best[0]
+
+
+def _restore_formulas(path: Path, sheet: str, rows: list[list[Any]], calculated: bool) -> None:
+    """A review that starts with `=` is often saved as a formula. Where that has no result, its text is the cell."""
+    from openpyxl import load_workbook
+
+    no_result = ("#NAME?",) if calculated else ("#NAME?", None, "", 0)
+    with closing(load_workbook(path, read_only=True)) as book:
+        book[sheet].reset_dimensions()
+        for row, written in enumerate(book[sheet].iter_rows()):
+            for column, cell in enumerate(written):
+                if cell.data_type == "f" and isinstance(cell.value, str):
+                    rows.extend([] for _ in range(len(rows), row + 1))
+                    rows[row].extend([None] * (column + 1 - len(rows[row])))
+                    if rows[row][column] in no_result:
+                        rows[row][column] = cell.value
+    width = max(map(len, rows))
+    for cells in rows:
+        cells.extend([None] * (width - len(cells)))
