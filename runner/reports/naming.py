@@ -1,15 +1,17 @@
-"""Short names that tell runs apart."""
+"""Short names that tell runs apart, and the names of slices."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
+from runner.data.forms import FORMS
 from runner.spec import LLM
 from runner.store.runs import Run
 
 # What a sweep usually varies. Other settings are named only where these leave two runs with one name.
 USUAL = ("shots", "select", "prompt", "train", "thinking", "calibrate", "seed")
+SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Writing form"}
 
 
 def names(runs: Sequence[Run], without: Sequence[str] = ()) -> list[str]:
@@ -58,6 +60,10 @@ def short_value(setting: str, value: object) -> str:
     if isinstance(value, str) and PurePath(value).is_absolute():
         return PurePath(value).name
     return str(value)
+
+
+def slice_name(kind: str, name: str) -> str:
+    return FORMS.get(name, name) if kind == "form" else printable(name)
 
 
 def printable(text: str) -> str:

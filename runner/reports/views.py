@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from runner.reports import cells
 from runner.reports.grouping import Group, groups, one_group
-from runner.reports.naming import names, printable, short_value
+from runner.reports.naming import SLICE_KINDS, names, printable, short_value, slice_name
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.scoring.effects import factor_effects, seed_groups
 from runner.store.records import UNANSWERED
 from runner.store.runs import Run
 
 __all__ = [
-    "SLICE_KINDS",
     "confusion_table",
     "effects_table",
     "groups",
@@ -20,8 +19,6 @@ __all__ = [
     "seeds_table",
     "slice_tables",
 ]
-
-SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Writing form"}
 
 
 def leaderboard(runs: Sequence[Run]) -> Table:
@@ -102,7 +99,7 @@ def slice_tables(run: Run) -> list[Table]:
         columns = [heading, "Reviews", "Macro-F1", "95% interval", "Accuracy"]
         rows = []
         for part in run.summary.slices.get(kind, []):
-            row = [Cell(printable(part.name)), cells.count(part.n), cells.score(part.macro_f1)]
+            row = [Cell(slice_name(kind, part.name)), cells.count(part.n), cells.score(part.macro_f1)]
             row += [cells.interval(part.macro_f1_interval), cells.score(part.accuracy)]
             if paper:
                 theirs = paper.by_domain.get(part.name)

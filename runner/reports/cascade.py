@@ -1,0 +1,186 @@
+"""A cascade: a cheap system labels every review, and the least certain of them go to an LLM."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from runner.answers.calibration import evidence_of, softmax
+from runner.reports.grouping import Group
+from runner.scoring.metrics import Codes, Counts, Floats, confusion, encode, macro_f1
+from runner.spec import LLM
+from runner.store.records import UNANSWERED, Calibration, Prediction
+from runner.store.runs import Run
+from runner.tasks import Task
+
+SHARES = np.linspace(0, 1, 21)
+TOLERANCE = 0.005  # of macro-F1, given up on validation to send fewer reviews
+FEWEST_VALIDATION_REVIEWS = 100
+
+
+@dataclass(frozen=True)
+class Routing:
+    """Two systems' labels for the same reviews, and how certain the cheap one is of each."""
+
+    gold: Codes
+    cheap: Codes
+    llm: Codes
+    certainty: Floats
+    classes: int
+
+    @classmethod
+    def of(cls, task: Task, cheap: Sequence[Prediction], llm: Sequence[Prediction]) -> Self:
+        return cls(
+            encode(task, [each.gold for each in cheap]),
+            encode(task, [each.prediction for each in cheap]),
+            encode(task, [each.prediction for each in llm]),
+            np.array([max((each.probabilities or {}).values(), default=0.0) for each in cheap]),
+            len(task.labels),
+        )
+
+    def least_certain(self, share: float) -> NDArray[np.bool_]:
+        sent = np.zeros(len(self.gold), dtype=np.bool_)
+        sent[np.argsort(self.certainty, kind="stable")[: round(share * len(sent))]] = True
+        return sent
+
+    def counts(self, sent: NDArray[np.bool_]) -> Counts:
+        return confusion(self.gold, np.where(sent, self.llm, self.cheap), self.classes)
+
+    def best_threshold(self) -> float:
+        """The lowest threshold that scores within the tolerance of the highest; 0 sends no review, infinity all."""
+        # Rounded as it is shown, so that the threshold a reader copies is the one that was scored.
+        thresholds = [0.0, *np.quantile(self.certainty, SHARES[1:-1]).round(4), np.inf]
+        scores = np.array([macro_f1(self.counts(self.certainty < threshold)) for threshold in thresholds])
+        return float(thresholds[np.argmax(scores >= scores.max() - TOLERANCE)])
+
+
+@dataclass(frozen=True)
+class Step:
+    share: float
+    counts: Counts
+    usd_per_1000: float | None
+    seconds_per_1000: float | None
+
+    @property
+    def macro_f1(self) -> float:
+        return float(macro_f1(self.counts))
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    threshold: float
+    validation_reviews: int
+    step: Step  # what the threshold does on the scored reviews
+
+
+@dataclass(frozen=True)
+class Cascade:
+    cheap: str
+    llm: str
+    steps: list[Step]
+    recommendation: Recommendation | None
+
+
+def cascades(group: Group, every_run: Sequence[Run]) -> list[Cascade]:
+    """The cascade of the best pair of runs and, if that has no validation predictions, of the best pair that has."""
+    found: list[Cascade] = []
+    for cheap, llm in _pairs(group):
+        if found and not all(run.summary.calibration or _validation_run(run, every_run) for run in (cheap, llm)):
+            continue
+        found.append(_cascade(group, cheap, llm, every_run))
+        if found[-1].recommendation or len(found) == 2:
+            break
+    return [each for each in found if each is found[0] or each.recommendation]
+
+
+def _pairs(group: Group) -> Iterator[tuple[Run, Run]]:
+    """A cheap run and a dearer LLM run, the best first. An LLM takes the cheap place only if nothing else can."""
+    llms = [run for run in group.ranked if run.spec.backend in LLM]
+    others = [run for run in group.ranked if run.spec.backend not in LLM]
+    for cheap in [*others, *llms]:
+        dearer = [llm for llm in llms if _is_cheaper(cheap, llm)]
+        if dearer and _has_certainty(cheap):
+            yield from ((cheap, llm) for llm in dearer)
+
+
+def _is_cheaper(cheap: Run, llm: Run) -> bool:
+    ours, theirs = cheap.summary.cost, llm.summary.cost
+    if ours.usd is not None and theirs.usd is not None:
+        return ours.usd * 2 < theirs.usd
+    if ours.seconds is not None and theirs.seconds is not None and cheap.spec.backend != "baseline":
+        return ours.seconds * 2 < theirs.seconds
+    return cheap.spec.backend in ("baseline", "file")
+
+
+def _has_certainty(run: Run) -> bool:
+    seen = (max(each.probabilities.values()) for each in copy(run).predictions if each.probabilities)
+    first = next(seen, None)
+    return any(certainty != first for certainty in seen)
+
+
+def _cascade(group: Group, cheap: Run, llm: Run, every_run: Sequence[Run]) -> Cascade:
+    answers = copy(llm).predictions
+    routing = Routing.of(group.task, copy(cheap).predictions, answers)
+    dollars = np.array([each.cost_usd or 0.0 for each in answers])
+    seconds = np.array([each.seconds for each in answers])
+
+    def per_1000(fixed: float | None, total: float | None, each: Floats) -> float | None:
+        return None if fixed is None or total is None else float(fixed + each.sum()) * 1000 / len(answers)
+
+    def step(sent: NDArray[np.bool_]) -> Step:
+        return Step(
+            float(sent.mean()),
+            routing.counts(sent),
+            per_1000(cheap.summary.cost.usd, llm.summary.cost.usd, dollars[sent]),
+            per_1000(cheap.summary.cost.seconds, llm.summary.cost.seconds, seconds[sent]),
+        )
+
+    # Cross-fitted calibration reads the scored reviews themselves, which must not choose the threshold.
+    scored = {each.text for each in answers}
+    ours, theirs = (_validation(run, every_run) for run in (cheap, llm))
+    shared = [key for key, each in ours.items() if key in theirs and each.text not in scored]
+    recommendation = None
+    if len(shared) >= FEWEST_VALIDATION_REVIEWS:
+        validation = Routing.of(group.task, [ours[key] for key in shared], [theirs[key] for key in shared])
+        threshold = validation.best_threshold()
+        recommendation = Recommendation(threshold, len(shared), step(routing.certainty < threshold))
+    steps = [step(routing.least_certain(share)) for share in SHARES]
+    return Cascade(group.name_of(cheap), group.name_of(llm), steps, recommendation)
+
+
+def _validation_run(run: Run, every_run: Sequence[Run]) -> Run | None:
+    same = [
+        other
+        for other in every_run
+        if other.spec.split == "valid"
+        and other.summary.score
+        and other.summary.reviews_digest != run.summary.reviews_digest
+        and (other.summary.system_digest, other.task, other.spec.data)
+        == (run.summary.system_digest, run.task, run.spec.data)
+    ]
+    return max(same, key=lambda other: other.summary.n, default=None)
+
+
+def _validation(run: Run, every_run: Sequence[Run]) -> dict[tuple[str, str], Prediction]:
+    """What the system says of validation reviews: those it was calibrated on, and those of a run on that split."""
+    predictions = []
+    if calibration := run.summary.calibration:
+        predictions += _calibrated(copy(run), calibration)
+    if other := _validation_run(run, every_run):
+        predictions += copy(other).predictions
+    return {(each.id, each.text): each for each in predictions if each.status not in UNANSWERED}
+
+
+def _calibrated(run: Run, calibration: Calibration) -> list[Prediction]:
+    labels = run.task.labels
+    adjusted = softmax(evidence_of(run.task, [run.validation])[..., 0] + calibration.biases)
+    return [
+        replace(each, prediction=labels[row.argmax()], probabilities=dict(zip(map(str, labels), row, strict=True)))
+        if each.status == "ok"
+        else each
+        for each, row in zip(run.validation, adjusted, strict=True)
+    ]

@@ -1,0 +1,95 @@
+"""A cascade as a recommendation, a chart and a table."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from runner.reports import cells
+from runner.reports.cascade import FEWEST_VALIDATION_REVIEWS, TOLERANCE, Cascade, cascades
+from runner.reports.grouping import Group
+from runner.reports.plotting import COLOURS, Chart, Size, canvas
+from runner.reports.tables import Table
+from runner.scoring.intervals import macro_f1_interval
+from runner.store.runs import Run
+
+Intervals = list[tuple[float, float]]
+
+
+def cascade_items(group: Group, every_run: Sequence[Run]) -> list[str | Chart | Table]:
+    items: list[str | Chart | Table] = []
+    for cascade in cascades(group, every_run):
+        intervals = [macro_f1_interval(step.counts) for step in cascade.steps]
+        title = f"Cascade from {cascade.cheap} to {cascade.llm}"
+        note = "The band is the 95% interval. The curve is drawn on the scored reviews, so its peak is optimistic."
+        items += [advice(cascade), Chart(title, note, partial(_draw, cascade, intervals))]
+        items.append(_table(title, cascade, intervals))
+    return items
+
+
+def advice(cascade: Cascade) -> str:
+    chosen = cascade.recommendation
+    if chosen is None:
+        return (
+            f"No threshold is recommended for {cascade.cheap} and {cascade.llm}: that needs both systems' predictions "
+            f"for at least {FEWEST_VALIDATION_REVIEWS} other reviews. Run both with --split valid and add those runs "
+            "to the report, or run both with the same --calibrate N."
+        )
+    rule = {
+        0: f"use {cascade.cheap} alone, and send nothing to {cascade.llm}",
+        inf: f"use {cascade.llm} alone, with no first pass by {cascade.cheap}",
+    }.get(
+        chosen.threshold,
+        f"send a review to {cascade.llm} when the top probability from {cascade.cheap} is below {chosen.threshold:g}",
+    )
+    step = chosen.step
+    price = f", at ${cells.amount(step.usd_per_1000).text} per 1,000 reviews"
+    return (
+        f"Recommended: {rule}. On {chosen.validation_reviews:,} validation reviews, that is the least to send for a "
+        f"macro-F1 within {TOLERANCE} of the highest. Here it sends {cells.share(step.share).text} and scores "
+        f"{cells.score(step.macro_f1).text} ({cells.interval(macro_f1_interval(step.counts)).text})"
+        f"{price if step.usd_per_1000 is not None and chosen.threshold != inf else ''}."
+    )
+
+
+def _table(title: str, cascade: Cascade, intervals: Intervals) -> Table:
+    rows = [
+        [
+            cells.share(step.share),
+            cells.score(step.macro_f1),
+            cells.interval(interval),
+            *map(cells.amount, (step.usd_per_1000, step.seconds_per_1000)),
+        ]
+        for step, interval in zip(cascade.steps[::2], intervals[::2], strict=True)
+    ]
+    columns = ["Sent to the LLM", "Macro-F1", "95% interval", "$ per 1,000", "Seconds per 1,000"]
+    return Table(
+        title, columns, rows, "Cost and time count the cheap system on every review, and the LLM on those sent."
+    )
+
+
+def _draw(cascade: Cascade, intervals: Intervals, size: Size) -> Figure:
+    shares, scores = [step.share for step in cascade.steps], [step.macro_f1 for step in cascade.steps]
+    lines = [Line2D(shares, scores, color=COLOURS[0], lw=1.6, label=f"{cascade.cheap} → {cascade.llm}")]
+    if chosen := cascade.recommendation:
+        mark = Line2D([chosen.step.share], [chosen.step.macro_f1], label="Threshold chosen on validation", zorder=4)
+        mark.set(ls="", marker="D", ms=7, color=COLOURS[1], mec="white", clip_on=False)
+        lines.append(mark)
+    priced = cascade.steps[0].usd_per_1000 is not None
+    figure, axes = canvas(size, "Least certain reviews sent to the LLM", lines, headroom=38 if priced else 8)
+    for line in lines:
+        axes.add_line(line)
+    axes.fill_between(
+        shares, [low for low, _ in intervals], [high for _, high in intervals], color=COLOURS[0], alpha=0.12, lw=0
+    )
+    ticks = cascade.steps[:: 2 if size[0] > 700 else 5 if size[0] > 400 else 10]
+    axes.set(xlim=(-0.04, 1.04), xticks=[step.share for step in ticks])
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if priced:
+        dollars = axes.secondary_xaxis("top")
+        dollars.set_xticks([step.share for step in ticks], [cells.amount(step.usd_per_1000).text for step in ticks])
+        dollars.set_xlabel("US dollars per 1,000 reviews")
+    return figure

@@ -1,0 +1,104 @@
+"""The data behind the error browser: each run's errors, or as many of them as its share of the page holds."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from random import Random
+
+import msgspec
+
+from runner.reports.naming import slice_name
+from runner.scoring.score import length_slice
+from runner.store.records import Prediction
+from runner.store.runs import Run
+
+PAGE_BYTES = 8_000_000
+KEPT_OF_EACH_STATUS = 10
+
+
+class Mistake(msgspec.Struct, array_like=True):
+    """Each field is an index into the page's values."""
+
+    review: int  # [id, text, gold, domain, length, form]
+    prediction: int
+    status: int
+    certainty: int
+    answer: int
+    first_answer: int
+    opening: int  # [[role, index of the content], ...]
+    question: int
+
+
+class RunMistakes(msgspec.Struct):
+    total: int
+    held: list[Mistake]
+
+
+class Values:
+    """Stores each value once. Runs share most of their reviews and prompts, so the page holds far more this way."""
+
+    def __init__(self) -> None:
+        self.indices: dict[Hashable, int] = {}
+        self.size = 0
+
+    def index(self, value: Hashable) -> int:
+        if value not in self.indices:
+            self.indices[value] = len(self.indices)
+            self.size += len(script_safe(value)) + 1
+        return self.indices[value]
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    values: list[Hashable]
+    runs: list[RunMistakes]
+
+
+def collect_mistakes(runs: Sequence[Run]) -> Mistakes:
+    values, found, spent = Values(), [], 0
+    # From the last run up, since the first to store a review pays for it and the best runs are the most read.
+    for done, run in enumerate(reversed(runs)):
+        errors, size = _run_mistakes(copy(run), values, (PAGE_BYTES - spent) // (len(runs) - done))
+        spent += size
+        found.append(errors)
+    return Mistakes(list(values.indices), found[::-1])
+
+
+def script_safe(value: object) -> bytes:
+    """JSON that cannot end the script element that holds it, or open a comment there."""
+    return msgspec.json.encode(value).replace(b"<", rb"\u003c")
+
+
+def _run_mistakes(run: Run, values: Values, room: int) -> tuple[RunMistakes, int]:
+    """The errors that fit in `room` bytes, and the bytes that they took."""
+    # Every run is shuffled alike, so the samples of two runs are drawn from the same reviews.
+    shuffled = Random(0).sample(run.predictions, len(run.predictions))
+    errors = [each for each in shuffled if each.prediction != each.gold or each.status != "ok"]
+    seen: Counter[str] = Counter()
+    turns = []
+    for each in errors:
+        seen[each.status] += 1
+        turns.append(min(seen[each.status], KEPT_OF_EACH_STATUS + 1))
+    held, before, rows = {}, values.size, 0
+    for index in sorted(range(len(errors)), key=turns.__getitem__):
+        held[index] = _mistake(run, errors[index], values)
+        rows += len(script_safe(held[index])) + 1
+        if values.size - before + rows >= room:
+            break
+    return RunMistakes(len(errors), [held[index] for index in sorted(held)]), values.size - before + rows
+
+
+def _mistake(run: Run, each: Prediction, values: Values) -> Mistake:
+    opening = () if each.opening is None else run.openings[each.opening]
+    fields = (
+        (each.id, each.text, each.gold, each.domain, length_slice(each.text), slice_name("form", each.form)),
+        each.prediction,
+        each.status,
+        f"{max(each.probabilities.values()):.2f}" if each.probabilities else None,
+        each.answer,
+        each.first_answer,
+        tuple((message.role, values.index(message.content)) for message in opening),
+        each.question,
+    )
+    return Mistake(*map(values.index, fields))

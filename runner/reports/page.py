@@ -1,0 +1,164 @@
+"""The report: one self-contained page, and its tables and figures as files."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from runner.errors import InputError
+from runner.reports import cells
+from runner.reports.ablations import ablations
+from runner.reports.cascade_view import cascade_items
+from runner.reports.failures import Profile, profile, slice_comparisons
+from runner.reports.grouping import Group, groups
+from runner.reports.mistakes import KEPT_OF_EACH_STATUS, collect_mistakes, script_safe
+from runner.reports.naming import SLICE_KINDS
+from runner.reports.plotting import NARROW, PAPER, WIDE, Chart, InlineCharts
+from runner.reports.tables import Cell, Table, file_stems, write_tables
+from runner.reports.tradeoff import tradeoffs
+from runner.reports.verdict import Finding, caveats, findings, standings, standings_table
+from runner.reports.views import leaderboard
+from runner.store.files import write_atomically
+from runner.store.records import Prediction
+from runner.store.runs import Run, check_writable
+
+Item = str | Chart | Table
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """All that the report says about one group of runs."""
+
+    group: Group
+    findings: list[Finding]
+    caveats: list[str]
+    tradeoffs: Sequence[Item]
+    leaderboard: Table
+    tags: list[str]  # for the leaderboard's rows
+    comparisons: list[Table]
+    ablations: Sequence[Item]
+    slices: list[Table]
+    profiles: list[Profile]
+    cascades: Sequence[Item]
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self.tradeoffs, self.leaderboard, *self.comparisons, *self.ablations, *self.slices, *self.cascades]
+
+
+def write_report(runs: Sequence[Run], out: Path, export: Path | None = None) -> None:
+    """Writes the page to `out` and, if asked, every table and figure into the folder `export`."""
+    if not runs:
+        raise InputError("A report needs at least one run folder.")
+    if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, and {out} is not an .html file: try --out report.html.")
+    for folder in filter(None, [out.parent, export]):
+        check_writable(folder)
+    chapters = [_chapter(group, runs) for group in groups(runs)]
+    write_atomically(out, _page(chapters).encode())
+    if export:
+        for chapter, stem in zip(chapters, file_stems(each.group.title for each in chapters), strict=True):
+            _export(chapter, export / stem)
+
+
+def _chapter(group: Group, every_run: Sequence[Run]) -> Chapter:
+    light = _labels_only(group)
+    others = standings(light)
+    comparisons = [standings_table(light, others)] if others else []
+    return Chapter(
+        group,
+        findings(light, others),
+        caveats(light, others),
+        tradeoffs(group),
+        leaderboard(group.runs),
+        ["best", *("≈ best" if each.tied else "" for each in others)] if others else [],
+        [*comparisons, *_published(group)],
+        ablations(light),
+        slice_comparisons(group),
+        [profile(run, group.name_of(run)) for run in group.ranked],
+        cascade_items(group, every_run),
+    )
+
+
+def _labels_only(group: Group) -> Group:
+    """The runs with nothing but their labels, for the tests that need all of them in memory at once."""
+    shared = cache(Prediction)
+    runs = list(map(copy, group.runs))
+    for run in runs:
+        if run.summary.score:
+            run.predictions = [shared("", each.gold, each.prediction) for each in run.predictions]
+    return Group(runs)
+
+
+def _published(group: Group) -> list[Table]:
+    if not group.paper:
+        return []
+    rows = [
+        [
+            Cell(f"{each.model} {each.train.upper()}"),
+            *(
+                cells.score(x, digits=2)
+                for x in (each.macro_f1, each.accuracy, each.macro_precision, each.macro_recall)
+            ),
+        ]
+        for each in sorted(group.paper.results, key=lambda each: -each.macro_f1)
+    ]
+    note = (
+        "Yeshpanov and Varol (2024), on the full test set. IB: trained on the imbalanced set as collected; "
+        "ROS and RUS: on that set over- and undersampled."
+    )
+    return [Table("The paper's models", ["Model", "Macro-F1", "Accuracy", "Precision", "Recall"], rows, note)]
+
+
+def _page(chapters: list[Chapter]) -> str:
+    charts = InlineCharts()
+    drawings = {
+        item: (charts.svg(item, WIDE), charts.svg(item, NARROW))
+        for chapter in chapters
+        for item in chapter.items
+        if isinstance(item, Chart)
+    }
+    assets = files("runner.reports") / "assets"
+    style = (assets / "report.css").read_text(encoding="utf-8") + charts.stylesheet
+    script = (assets / "report.js").read_text(encoding="utf-8")
+    mistakes = collect_mistakes([run for chapter in chapters for run in chapter.group.ranked])
+    environment = Environment(
+        loader=PackageLoader("runner.reports", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["counted"] = cells.counted
+    return environment.get_template("report.html.j2").render(
+        chapters=chapters,
+        drawings=drawings,
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "base-uri 'none'; form-action 'none'",
+        mistakes=script_safe(mistakes).decode(),
+        slice_kinds=SLICE_KINDS,
+        kept_of_each_status=KEPT_OF_EACH_STATUS,
+    )
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _export(chapter: Chapter, folder: Path) -> None:
+    scope = chapter.group.title
+    write_tables((replace(item, scope=scope) for item in chapter.items if isinstance(item, Table)), folder)
+    charts = [item for item in chapter.items if isinstance(item, Chart)]
+    for chart, stem in zip(charts, file_stems(chart.title for chart in charts), strict=True):
+        write_atomically(folder / f"{stem}.svg", chart.render(PAPER, "svg"))
+        write_atomically(folder / f"{stem}.pdf", chart.render(PAPER, "pdf"))
+    for each, stem in zip(chapter.profiles, file_stems(each.name for each in chapter.profiles), strict=True):
+        write_tables((replace(table, scope=f"{each.name}. {scope}") for table in each.tables), folder / "runs" / stem)

@@ -1,0 +1,168 @@
+"""The answer for a group of runs: the best, the cheapest that can't be told from it, and the paper's best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from runner.baselines.published import Published
+from runner.reports import cells
+from runner.reports.grouping import Group
+from runner.reports.tables import Cell, Table
+from runner.scoring.intervals import unpaired_interval
+from runner.scoring.metrics import encode, macro_f1
+from runner.scoring.paired import Difference, holm, paired_test
+from runner.scoring.score import counts_of
+from runner.store.runs import Run
+
+SIGNIFICANCE = 0.05
+HOW_TO_PRICE = "To get a price, repeat a run with --hourly-rate (your own hardware) or --price (an API)."
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A run against the best of its group."""
+
+    name: str
+    run: Run
+    gap: Difference
+    corrected_p: float
+
+    @property
+    def tied(self) -> bool:
+        return self.corrected_p >= SIGNIFICANCE
+
+
+@dataclass(frozen=True)
+class Finding:
+    heading: str
+    figure: str
+    unit: str
+    subject: str  # the sentence's opening words, which the page sets in bold
+    rest: str
+
+
+def standings(group: Group) -> list[Standing]:
+    """Each complete run but the best, by a paired test against it with Holm's correction."""
+    if len(group.ranked) < 2:
+        return []
+    best, *others = group.ranked
+    gold = encode(group.task, [each.gold for each in best.predictions])
+    first, *rest = (encode(group.task, [each.prediction for each in run.predictions]) for run in group.ranked)
+    gaps = [paired_test(gold, codes, first, len(group.task.labels)) for codes in rest]
+    corrected = holm([gap.p_value for gap in gaps])
+    return [Standing(*each) for each in zip(map(group.name_of, others), others, gaps, corrected, strict=True)]
+
+
+def standings_table(group: Group, others: Sequence[Standing]) -> Table:
+    rows = [
+        [
+            Cell(each.name),
+            cells.difference(each.gap.difference),
+            cells.difference_interval(each.gap.interval),
+            cells.p_value(each.corrected_p),
+            Cell("can't be told from it" if each.tied else "worse"),
+        ]
+        for each in others
+    ]
+    columns = ["System", "Macro-F1 minus the best's", "95% interval", "Corrected p", "Verdict"]
+    note = f"Paired tests against {group.name_of(group.ranked[0])}. Holm's correction is applied to p, not to the intervals."
+    return Table("Against the best", columns, rows, note, group.title)
+
+
+def findings(group: Group, others: Sequence[Standing]) -> list[Finding]:
+    if not group.ranked:
+        return []
+    ties = [each for each in others if each.tied]
+    found = [_best(group, len(ties)), _cheapest(group, ties)]
+    return [*found, _against_paper(group, group.paper, ties)] if group.paper else found
+
+
+def caveats(group: Group, others: Sequence[Standing]) -> list[str]:
+    notes = []
+    if any(each.tied for each in others):
+        notes.append(
+            f"The best of {len(group.ranked)} runs was picked on these same reviews, so its score is optimistic. "
+            "For a figure to publish, choose on other reviews (--split valid) and score the choice once."
+        )
+    if assumed := price_assumptions(group.ranked):
+        notes.append(assumed)
+    if unfinished := list(map(group.name_of, group.incomplete)):
+        notes.append(f"Incomplete, so not ranked: {'; '.join(unfinished)}. Running the same command again continues.")
+    if not group.paper:
+        notes.append("These are not the paper's test reviews, so its figures are not set beside them.")
+    return notes
+
+
+def price_assumptions(runs: Sequence[Run]) -> str:
+    rates = sorted({run.spec.hourly_rate for run in runs if run.spec.hourly_rate is not None})
+    listed = " or ".join(f"${rate:.2f}" if rate == round(rate, 2) else f"${rate:g}" for rate in rates)
+    return f"Local prices assume {listed} per device-hour, and leave out training." if rates else ""
+
+
+def _best(group: Group, ties: int) -> Finding:
+    score, others = group.ranked[0].score, len(group.ranked) - 1
+    interval = f"95% interval {cells.interval(score.macro_f1_interval).text}"
+    if not others:
+        rest = f"is the only complete run ({interval})."
+    else:
+        rest = f"scores highest of {others + 1} runs ({interval}). "
+        rest += f"{cells.counted(ties, 'other run')} can't be told from it." if ties else "Its lead is significant."
+    return Finding("Best", cells.score(score.macro_f1).text, "macro-F1", group.name_of(group.ranked[0]), rest)
+
+
+def _cheapest_tie(group: Group, ties: Sequence[Standing]) -> Standing | None:
+    """The cheapest of the ties, unless the best run is known to cost no more."""
+    priced = [(price, tie) for tie in ties if (price := tie.run.summary.cost.usd_per_1000) is not None]
+    best_price = group.ranked[0].summary.cost.usd_per_1000
+    cheaper = [pair for pair in priced if best_price is None or pair[0] < best_price]
+    return min(cheaper, key=lambda pair: pair[0])[1] if cheaper else None
+
+
+def _cheapest(group: Group, ties: Sequence[Standing]) -> Finding:
+    heading, unit = "Cheapest as good", "per 1,000 reviews"
+    contenders = [(group.name_of(group.ranked[0]), group.ranked[0]), *((tie.name, tie.run) for tie in ties)]
+    unpriced = sum(run.summary.cost.usd_per_1000 is None for _, run in contenders)
+    if unpriced == len(contenders):
+        rest = "for the best run" + " or for those that can't be told from it" * bool(ties)
+        name, fastest = max(contenders, key=lambda pair: pair[1].summary.cost.reviews_per_second or 0)
+        if speed := fastest.summary.cost.reviews_per_second:
+            rest += f". The fastest of them, {name}, labels" if ties else ". It labels"
+            rest += f" {cells.amount(speed).text} reviews a second"
+        return Finding(heading, "–", "price unknown", "No price is known", f"{rest}. {HOW_TO_PRICE}")
+    best_price = group.ranked[0].summary.cost.usd_per_1000
+    if tie := _cheapest_tie(group, ties):
+        name, price = tie.name, tie.run.summary.cost.usd_per_1000
+        rest = (
+            f"is the cheapest that can't be told from the best. It scores {cells.score(tie.run.score.macro_f1).text}, "
+            f"and its gap to the best could be anywhere from {cells.difference_interval(tie.gap.interval).text}."
+        )
+        if best_price is not None:
+            rest += f" The best costs ${cells.amount(best_price).text}."
+    else:
+        name, price = group.name_of(group.ranked[0]), best_price
+        rest = (
+            "is also the cheapest of the runs that can't be told from it."
+            if ties
+            else "has no equal here to undercut it."
+        )
+    if unpriced:
+        rest += f" This leaves out {cells.counted(unpriced, 'run')} as good with no known price."
+    return Finding(heading, f"${cells.amount(price).text}", unit, name, rest)
+
+
+def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> Finding:
+    counts = np.pad(paper.best_confusion, ((0, 0), (0, 1)))
+    theirs = float(macro_f1(counts))
+
+    def position(run: Run) -> str:
+        # The paper's predictions are not published, so the test is unpaired, which errs towards "within noise".
+        gap, (low, high) = run.score.macro_f1 - theirs, unpaired_interval(counts_of(run.score), counts)
+        weight = "which is within noise" if low <= 0 <= high else "a significant gap"
+        return f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} it, {weight}"
+
+    rest = f"is the paper's best model. The best run here is {position(group.ranked[0])}"
+    if tie := _cheapest_tie(group, ties):
+        rest += f"; the cheapest as good is {position(tie.run)}"
+    rest += "." + " These runs scored a sample, and the paper the full test set." * group.is_sample
+    return Finding("The paper", cells.score(theirs).text, "macro-F1", paper.best_name, rest)
