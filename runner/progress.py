@@ -1,10 +1,30 @@
 """Progress and notices, on standard error. Bars show only in a terminal or a notebook."""
 
 import logging
+import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger("runner")
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar and a notebook both replace it.
+        print(terminal_safe(self.format(record)), file=sys.stderr)
+
+
+def show_notices() -> None:
+    """Unless the program has set up logging itself."""
+    if not log.hasHandlers():
+        log.addHandler(_ToStandardError())
+        log.setLevel(log.level or logging.INFO)
+
+
+def terminal_safe(text: str) -> str:
+    """Without the control characters through which a review or a reply could drive a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 @contextmanager

@@ -22,6 +22,9 @@ class Reading(Struct, frozen=True, gc=False):
     label_mass: float | None = None
 
 
+NOT_RUN = Reading(None, "not_run")
+
+
 class Reader:
     def __init__(self, task: Task, words: Sequence[str], mode: AnswerMode, reasons_first: bool) -> None:
         self._labels = dict(zip(words, task.labels, strict=True))
@@ -35,7 +38,7 @@ class Reader:
 
     def read(self, response: Response | None) -> Reading:
         if response is None:
-            return Reading(None, "not_run")
+            return NOT_RUN
         if response.ending in _WITHOUT_ANSWER:
             return Reading(None, _WITHOUT_ANSWER[response.ending])
         if self._mode == "logprobs":

@@ -16,7 +16,7 @@ from runner.store.runs import Opening, completed
 from runner.tasks import TASKS, Review
 
 # How far a prompt is cut at a time when the server does not say how much too long it is.
-BLIND_SHARE = 0.7
+BLIND_SHARE = 0.6
 
 
 class Prompt(Struct, frozen=True, gc=False):
@@ -42,7 +42,10 @@ class Prompter:
         self._selector = selector(training_reviews(spec), spec) if spec.shots else None
         self._turns: dict[Review, tuple[Message, Message]] = {}
         self.labels_used = self._selector.labels_used if self._selector else 0
-        self.identity = {"template": self.template.digest, "shots": self._selector and digest(self._selector.drawn_from)}
+        self.identity = {
+            "template": self.template.digest,
+            "shots": self._selector and digest(self._selector.drawn_from),
+        }
 
     def prompts(self, reviews: Sequence[Review]) -> list[Prompt]:
         chosen = self._selector.for_reviews(reviews) if self._selector else repeat((), len(reviews))
@@ -58,14 +61,15 @@ class Prompter:
 
     def shortened(self, prompt: Prompt, share_that_fits: float | None) -> Prompt | None:
         """Whole shots go first, the farthest from the review first; then the review's end. None if nothing is left."""
-        room = prompt.length * min(share_that_fits or BLIND_SHARE, 0.99)
+        # The share is of tokens, which characters only approximate. Both cuts err on the short side and may repeat.
+        share = min(share_that_fits or BLIND_SHARE, 1.0)
         if prompt.shots:
-            while prompt.shots and prompt.length > room:
+            room = prompt.length * (1 + share) / 2
+            while prompt.shots and prompt.length >= room:
                 prompt = structs.replace(prompt, shots=prompt.shots[1:], opening=self._opening(prompt.shots[1:]))
             return prompt
         text = prompt.review.text
-        # The review has more tokens a character than the instruction, so cutting by characters would cut too much.
-        kept = int(len(text) * min(share_that_fits or BLIND_SHARE, 0.9))
+        kept = int(len(text) * min(share, 0.9))
         if not kept:
             return None
         review = structs.replace(prompt.review, text=text[:kept])

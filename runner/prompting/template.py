@@ -110,7 +110,9 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{error.filename}, line {error.lineno}: {error.message}") from error
         except Exception as error:  # a template is a program, and can fail in any way
-            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in self._loader.sources]
+            frames = [
+                each for each in traceback.extract_tb(error.__traceback__) if each.filename in self._loader.sources
+            ]
             where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else str(self.path)
             raise InputError(f"{where}: {_describe(error)}") from error
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from runner.digest import digest
-from runner.scoring.metrics import Floats, classes_present, confusion, encode, margins, ratio
+from runner.scoring.comparison import codes_of, differing_settings
+from runner.scoring.metrics import Floats, classes_present, confusion, margins, ratio
 from runner.scoring.paired import holm, paired_test
 from runner.store.runs import Run
 
@@ -43,11 +44,6 @@ class Effect:
     interval: tuple[float, float]
     p_value: float  # corrected for the number of effects
     pairs: int
-
-
-def differing_settings(a: Run, b: Run) -> dict[str, tuple[Any, Any]]:
-    of_a, of_b = a.spec.settings("system"), b.spec.settings("system")
-    return {name: (of_a.get(name), of_b.get(name)) for name in of_a | of_b if of_a.get(name) != of_b.get(name)}
 
 
 def seed_groups(runs: Sequence[Run]) -> list[SeedGroup]:
@@ -108,7 +104,7 @@ def _matched_pairs(runs: Sequence[Run]) -> dict[str, list[Pair]]:
 
 def _influence(run: Run) -> Floats:
     """How much each review moves the run's macro-F1: the score's gradient at that review's confusion cell."""
-    gold, predicted = _codes(run)
+    gold, predicted = codes_of(run)
     counts = confusion(gold, predicted, len(run.task.labels))
     hits, true, called = margins(counts)
     per_review = ratio(np.ones(len(hits)), true + called)
@@ -117,17 +113,12 @@ def _influence(run: Run) -> Floats:
     return np.asarray(moved / classes_present(counts).sum())
 
 
-def _codes(run: Run) -> tuple[Any, Any]:
-    gold, predicted = zip(*((each.gold, each.prediction) for each in run.predictions), strict=True)
-    return encode(run.task, gold), encode(run.task, predicted)
-
-
 def _measure(
     runs: Sequence[Run], pairs: list[Pair], influence: dict[int, Floats]
 ) -> tuple[float, tuple[float, float], float]:
     """The mean difference, with noise from both the choice of reviews and the choice of seeds."""
     if len(pairs) == 1:
-        (gold, reference), (_, level) = (_codes(runs[index]) for index in pairs[0])
+        (gold, reference), (_, level) = (codes_of(runs[index]) for index in pairs[0])
         alone = paired_test(gold, level, reference, len(runs[0].task.labels))
         return alone.difference, alone.interval, alone.p_value
 

@@ -36,9 +36,12 @@ def counts_of(scored: Score) -> Counts:
 
 
 def score(task: Task, gold: Sequence[Label | None], predicted: Sequence[Label | None]) -> Score:
-    counts = count(task, gold, predicted)
+    return score_counts(task, count(task, gold, predicted))
+
+
+def score_counts(task: Task, counts: Counts) -> Score:
     hits, true, called = margins(counts)
-    present, n = classes_present(counts), len(gold)
+    present, n = classes_present(counts), int(counts.sum())
     precision, recall = ratio(hits, called), ratio(hits, true)
     by_class = np.column_stack([precision, recall, ratio(2 * hits, true + called), true / n, called / n]).tolist()
     absolute_error, kappa = ordinal_errors(counts) if task.name == "sc" else (None, None)

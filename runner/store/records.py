@@ -1,5 +1,6 @@
 """The typed contents of a run folder."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -131,8 +132,18 @@ class Summary(Struct, kw_only=True):
     calibration: Calibration | None = None
     training: Training | None = None
     slices: dict[str, list[Slice]] = {}  # by "domain", "length" and "form"
+    notes: list[str] = []  # how a user's file was read
     warnings: list[str] = []
     engine: dict[str, Any] = {}  # of the engine that produced the replies: device, batch size, versions
     versions: dict[str, str] = {}
     hardware: dict[str, Any] = {}
     created: str = ""
+
+
+def unread(statuses: Mapping[str, int]) -> int:
+    """How many replies came and gave no label."""
+    return sum(count for status, count in statuses.items() if status != "ok" and status not in UNANSWERED)
+
+
+def mostly_unread(statuses: Mapping[str, int]) -> bool:
+    return unread(statuses) > statuses.get("ok", 0)

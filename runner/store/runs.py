@@ -82,7 +82,8 @@ def metrics_document(summary: Summary) -> dict[str, Any]:
 def load_run(folder: str | Path) -> Run:
     folder = Path(folder)
     if not (folder / "metrics.json").is_file():
-        raise InputError(f"{folder} is not a run folder: it has no metrics.json.")
+        cause = "it has no metrics.json" if folder.exists() else "it does not exist"
+        raise InputError(f"{folder} is not a run folder: {cause}.")
     with _reading(folder / "metrics.json") as content:
         metrics = msgspec.json.decode(content, type=dict[str, Any])
         if metrics.get("format_version") != FORMAT_VERSION:
@@ -95,12 +96,17 @@ def load_run(folder: str | Path) -> Run:
         return Run(folder, msgspec.convert(yaml.safe_load(content), RunSpec), summary)
 
 
+def run_folders(path: Path) -> list[Path]:
+    if (path / "metrics.json").is_file():
+        return [path]
+    return sorted(spec.parent for spec in path.rglob("spec.yaml") if spec.with_name("metrics.json").is_file())
+
+
 def find_runs(paths: Iterable[str | Path]) -> list[Run]:
     """The runs at these paths, each a run folder or a folder with runs somewhere below it."""
     folders: dict[Path, Path] = {}
     for path in map(Path, paths):
-        below = sorted(spec.parent for spec in path.rglob("spec.yaml") if spec.with_name("metrics.json").is_file())
-        for folder in below or [path]:
+        for folder in run_folders(path) or [path]:
             folders.setdefault(folder.resolve(), folder)
     return [load_run(folder) for folder in folders.values()]
 

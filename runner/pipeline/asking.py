@@ -1,0 +1,100 @@
+"""An engine behind the cache: only what is missing is asked, and each reply is saved as it arrives."""
+
+import math
+import time
+from collections.abc import Generator, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import structs
+
+from runner.backends.engine import Engine
+from runner.data.cells import without_surrogates
+from runner.digest import digest
+from runner.errors import InputError, RunStopped
+from runner.exchange import Request, Response, Usage
+from runner.pipeline.resources import Resources
+from runner.progress import progress_bar
+from runner.store.cache import Shelf
+
+
+class Asker:
+    def __init__(self, engine: Engine, resources: Resources) -> None:
+        self._engine = engine
+        self._resources = resources
+        self.stopped: str | None = None
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return self._resources.cache.shelf(self._engine.spec.model, self._engine.identity)
+
+    def details(self) -> dict[str, Any]:
+        return self._shelf.details()
+
+    def uncached(self, requests: Sequence[Request]) -> dict[str, Request]:
+        distinct = {digest(request): request for request in requests}
+        found = self._shelf.get(list(distinct))
+        return {key: request for (key, request), reply in zip(distinct.items(), found, strict=True) if reply is None}
+
+    def ask(self, requests: Sequence[Request]) -> list[Response | None]:
+        """None stands for a request that was not reached because the run stopped."""
+        keys = [digest(request) for request in requests]
+        distinct = dict(zip(keys, requests, strict=True))
+        replies = dict(zip(distinct, self._shelf.get(list(distinct)), strict=True))
+        missing = {key: distinct[key] for key, reply in replies.items() if reply is None}
+        self._resources.from_cache += len(distinct) - len(missing)
+        if missing and self.stopped is None:
+            try:
+                self._fetch(missing, replies)
+            except RunStopped as stop:
+                self.stopped = str(stop)
+        responses, counted = [], set()
+        for key in keys:
+            reply = replies[key]
+            if reply is not None and key in counted:  # asked once, so it costs once
+                reply = structs.replace(reply, usage=reply.usage and Usage(), seconds=0.0)
+            counted.add(key)
+            responses.append(reply)
+        return responses
+
+    def _fetch(self, missing: dict[str, Request], replies: dict[str, Response | None]) -> None:
+        self._resources.activate(self._engine)
+        keys, described = list(missing), False
+        last_arrival = time.perf_counter()
+        arrivals = iter(self._engine.respond(list(missing.values())))
+        try:
+            with progress_bar(self._engine.spec.model, len(keys)) as advance:
+                for arrival in arrivals:
+                    index, response = _checked(arrival, len(keys))
+                    now = time.perf_counter()
+                    replies[keys[index]] = response = _storable(response, now - last_arrival)
+                    self._shelf.put(keys[index], response)
+                    if not described:
+                        self._shelf.set_details(self._engine.details())
+                    last_arrival, described = now, True
+                    self._resources.requests += 1
+                    advance(1)
+        finally:
+            if isinstance(arrivals, Generator):
+                arrivals.close()
+        self._shelf.set_details(self._engine.details())
+
+
+def _checked(arrival: object, count: int) -> tuple[int, Response]:
+    match arrival:
+        case (int(index), Response(text=str()) as response) if 0 <= index < count:
+            return index, response
+    raise InputError(f"A backend must yield (index of the request, Response), not {arrival!r:.80}.")
+
+
+def _storable(response: Response, waited: float) -> Response:
+    logprobs = response.logprobs
+    if logprobs and any(math.isnan(logprob) for logprob in logprobs.values()):
+        return Response(ending="failed", error="the model's probabilities are NaN; try another --dtype")
+    return structs.replace(
+        response,
+        text=without_surrogates(response.text),
+        error=without_surrogates(response.error),
+        logprobs=logprobs and {word: float(logprob) for word, logprob in logprobs.items() if logprob > -math.inf},
+        seconds=waited if response.seconds is None else float(response.seconds),
+    )

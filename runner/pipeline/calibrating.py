@@ -1,0 +1,73 @@
+"""The --calibrate step. No review is scored with a bias that was fitted on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from runner.answers.calibration import Adjustment, evidence_of, fit
+from runner.data.cleaning import clean
+from runner.digest import digest
+from runner.errors import InputError
+from runner.scoring.metrics import Floats, encode
+from runner.store.records import Prediction
+from runner.system import Outcome
+from runner.tasks import Task
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The calibration reviews: their uncalibrated predictions, and those of the parts of a combination."""
+
+    predictions: list[Prediction]
+    parts: list[list[Prediction]]
+
+    def adjustment(self, task: Task, keep: Sequence[bool] | None = None) -> Adjustment:
+        usable = np.array([each.status == "ok" for each in self.predictions]) & (True if keep is None else keep)
+        gold = encode(task, (each.gold for each in self.predictions))
+        if len(set(gold[usable])) < 2:
+            raise InputError(
+                f"Calibration has {usable.sum()} readable answers to fit on, from fewer than two classes: "
+                "raise --calibrate."
+            )
+        return fit(evidence_of(task, self.parts)[usable], gold[usable])
+
+
+def parts_of(outcome: Outcome) -> list[list[Prediction]]:
+    return outcome.parts or [outcome.predictions]
+
+
+def apply(task: Task, outcome: Outcome, adjustment: Adjustment) -> None:
+    relabel(task, outcome.predictions, adjustment.probabilities(evidence_of(task, parts_of(outcome))))
+
+
+def cross_fit(task: Task, outcome: Outcome, fitted: Fitted) -> None:
+    """Each review is scored with a fit that left its fold out. Twins share a fold, so none is fitted on its copy."""
+    folds = _folds(fitted.predictions)
+    fold_of_fitted = np.array([folds[clean(each.text)] for each in fitted.predictions])
+    fold_of_scored = np.array([folds.get(clean(each.text), FOLDS) for each in outcome.predictions])
+    evidence = evidence_of(task, parts_of(outcome))
+    probabilities = np.empty(evidence.shape[:2])
+    for fold in np.unique(fold_of_scored):
+        adjustment = fitted.adjustment(task, (fold_of_fitted != fold).tolist())
+        probabilities[fold_of_scored == fold] = adjustment.probabilities(evidence[fold_of_scored == fold])
+    relabel(task, outcome.predictions, probabilities)
+
+
+def relabel(task: Task, predictions: Sequence[Prediction], probabilities: Floats) -> None:
+    keys = [str(label) for label in task.labels]
+    for each, row, best in zip(predictions, probabilities.tolist(), probabilities.argmax(1).tolist(), strict=True):
+        if each.status == "ok":
+            each.raw_probabilities = each.raw_probabilities or each.probabilities
+            each.probabilities, each.prediction = dict(zip(keys, row, strict=True)), task.labels[best]
+
+
+def _folds(predictions: Sequence[Prediction]) -> dict[str, int]:
+    """Dealt in turn within each class, so that every fit sees the rare ones."""
+    shuffled = sorted((str(each.gold), digest(each.id), clean(each.text)) for each in predictions)
+    folds: dict[str, int] = {}
+    for _, _, text in shuffled:
+        folds.setdefault(text, len(folds) % FOLDS)
+    return folds

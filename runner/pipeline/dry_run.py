@@ -1,0 +1,44 @@
+"""What runs would send and cost, found without sending anything."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from runner.backends.api.estimate import Estimate, estimate
+from runner.digest import digest
+from runner.exchange import Request
+from runner.pipeline.prompted import PromptedSystem
+from runner.spec import LOCAL, RunSpec
+from runner.system import System
+from runner.tasks import Review
+
+
+@dataclass(frozen=True)
+class DryRun:
+    """A line of the forecast. Replies that are cached, or that an earlier line asks for, are left out."""
+
+    name: str
+    reviews: int
+    estimate: Estimate
+
+
+def forecast(work: Iterable[tuple[str, System, Sequence[Review]]]) -> list[DryRun]:
+    counted: set[tuple[str, str]] = set()
+    lines = []
+    for name, system, reviews in work:
+        found = Estimate(0, (0, 0), (0, 0), None, "it sends no requests of its own")
+        if isinstance(system, PromptedSystem):
+            engine = digest([system.spec.model, system.identity["engine"]])
+            uncached = system.asker.uncached(system.queries.requests(reviews))
+            new = {(engine, key): request for key, request in uncached.items() if (engine, key) not in counted}
+            counted.update(new)
+            found = (_estimate_local if system.spec.backend in LOCAL else estimate)(system.spec, list(new.values()))
+        lines.append(DryRun(name, len(reviews), found))
+    return lines
+
+
+def _estimate_local(spec: RunSpec, requests: Sequence[Request]) -> Estimate:
+    from runner.backends.local.engines import count_tokens
+
+    tokens = sum(count_tokens(spec, requests)) if requests else 0
+    output = len(requests), sum(request.max_tokens for request in requests)
+    return Estimate(len(requests), (tokens, tokens), output, None, "counted with the model's tokenizer, before retries")

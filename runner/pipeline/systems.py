@@ -1,0 +1,76 @@
+"""Which system a spec describes, what it is called, and how to tell it from another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from runner.aliases import alias_of
+from runner.data.forms import writing_form
+from runner.digest import digest
+from runner.errors import InputError
+from runner.pipeline.combination import Combination
+from runner.pipeline.imported import ImportedSystem
+from runner.pipeline.prompted import PromptedSystem
+from runner.pipeline.resources import Resources
+from runner.spec import LLM, RunSpec
+from runner.store.runs import Run
+from runner.system import Outcome, System
+from runner.tasks import Review
+
+# A system's identity has the contents of these files, so moving them changes nothing.
+_PATHS = ("pool", "prompt", "sources")
+
+
+def open_system(spec: RunSpec, resources: Resources) -> System:
+    if spec.backend in LLM:
+        return PromptedSystem(spec, resources)
+    if spec.backend == "file":
+        return ImportedSystem(spec)
+    if spec.backend == "combine":
+        reopen_part = partial(reopen, resources=resources, data_dir=spec.data_dir, budget=spec.budget)
+        return Combination(spec, reopen_part, partial(predict, resources=resources))
+
+    from runner.baselines.catalog import open_baseline
+
+    return open_baseline(spec)
+
+
+def reopen(run: Run, resources: Resources, **how: Any) -> System:
+    """The very system that made a run."""
+    changes = {name: value for name, value in how.items() if value is not None and name in run.spec.settings("how")}
+    system = open_system(replace(run.spec, **changes), resources)
+    if system_digest(system) != run.summary.system_digest:
+        raise InputError(
+            f"The system behind {run.folder} has changed since that run (its weights, template or training data), "
+            "so its score and calibration no longer hold: run it again."
+        )
+    return system
+
+
+def system_digest(system: System) -> str:
+    settings = {name: value for name, value in system.spec.settings("system").items() if name not in _PATHS}
+    return digest([system.spec.task, settings, dict(system.identity)])
+
+
+def name_of(system: System) -> str:
+    spec = system.spec
+    if isinstance(system, Combination):
+        return system.name
+    if spec.backend == "file":
+        return Path(spec.sources[0]).stem
+    return (alias_of(spec.model) if spec.backend != "openai" else None) or Path(spec.model).name
+
+
+def predict(system: System, reviews: Sequence[Review], resources: Resources) -> Outcome:
+    """A system's predictions, with what reports need to know of each review."""
+    if system.spec.backend == "baseline":
+        resources.activate(None)
+    outcome = system.predict(reviews)
+    rate = system.spec.hourly_rate
+    for review, prediction in zip(reviews, outcome.predictions, strict=True):
+        prediction.text, prediction.domain, prediction.form = review.text, review.domain, writing_form(review.text)
+        if rate is not None:
+            prediction.cost_usd = (prediction.cost_usd or 0) + prediction.seconds * outcome.devices * rate / 3600
+    return outcome

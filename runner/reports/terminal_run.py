@@ -1,0 +1,157 @@
+"""What is said of one run."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from runner.reports import cells
+from runner.reports.grouping import Group
+from runner.reports.tables import UNKNOWN, Cell, Table
+from runner.reports.terminal import CONTINUE, Alert, Block, Heading, dollars
+from runner.reports.views import confusion_table
+from runner.scoring.intervals import unpaired_interval
+from runner.scoring.metrics import macro_f1
+from runner.scoring.score import counts_of, score_counts
+from runner.spec import LLM, flag_of
+from runner.store.records import UNANSWERED, Score, mostly_unread, unread
+from runner.store.runs import Run
+
+SAMPLE_REPLIES = 3
+
+
+def run_blocks(run: Run) -> list[Block]:
+    group, summary = Group([run]), run.summary
+    shots = f", {run.spec.shots}-shot" if run.spec.backend in LLM else ""
+    blocks: list[Block] = [Heading(f"{summary.name}{shots}. {group.title}")]
+    if summary.score:
+        blocks += [_standing(run, group), *_gap_to_paper(run, group), _per_class(run), confusion_table(run)]
+    blocks += [*_answers(run), *_learning(run), *_cost(run), *map(Alert, summary.warnings)]
+    if summary.stopped:
+        blocks.append(Alert(f"Incomplete, so there is no score. {summary.stopped} {CONTINUE}"))
+    return [*blocks, f"Saved in {run.folder}"]
+
+
+def answers_line(statuses: Mapping[str, int]) -> str:
+    counts = (f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if count)
+    return f"Answers: {', '.join(counts)}."
+
+
+def _standing(run: Run, group: Group) -> Table:
+    def row(name: str, score: Score, interval: Cell) -> list[Cell]:
+        rest = score.accuracy, score.macro_precision, score.macro_recall
+        return [Cell(name), cells.score(score.macro_f1), interval, *map(cells.score, rest)]
+
+    rows = [row("This run", run.score, cells.interval(run.score.macro_f1_interval))]
+    note = ""
+    if paper := group.paper:
+        for model in dict.fromkeys(result.model for result in paper.results):
+            own = [result for result in paper.results if result.model == model]
+            best = max(own, key=lambda result: (result.macro_f1, result.accuracy))
+            f1, *rest = (
+                cells.score(value, digits=2)
+                for value in (best.macro_f1, best.accuracy, best.macro_precision, best.macro_recall)
+            )
+            rows.append([Cell(f"{model} {best.train.upper()} (paper)"), f1, UNKNOWN, *rest])
+        note = "The paper's fine-tuned models, each with its best training set, on the full test set."
+        note += f" This run is on a sample of {run.summary.n:,}." * group.is_sample
+    constant = np.zeros_like(counts_of(run.score))
+    constant[:, run.task.labels.index(run.task.majority)] = counts_of(run.score).sum(1)
+    rows.append(row(f"Majority class ({run.task.majority})", score_counts(run.task, constant), UNKNOWN))
+    return Table("Score", ["System", "Macro-F1", "95% interval", "Accuracy", "Precision", "Recall"], rows, note)
+
+
+def _gap_to_paper(run: Run, group: Group) -> Iterator[str]:
+    if paper := group.paper:
+        theirs = np.pad(paper.best_confusion, ((0, 0), (0, 1)))
+        gap, bounds = run.score.macro_f1 - macro_f1(theirs), unpaired_interval(counts_of(run.score), theirs)
+        verdict = "within the noise" if bounds[0] <= 0 <= bounds[1] else "more than the noise"
+        yield (
+            f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} the paper's best ({paper.best_name}, "
+            f"{macro_f1(theirs):.3f}): {verdict} (95% interval {cells.difference_interval(bounds).text})."
+        )
+
+
+def _per_class(run: Run) -> Table:
+    score = run.score
+    rows = [
+        [
+            Cell(str(each.label)),
+            *map(cells.score, (each.precision, each.recall, each.f1)),
+            *map(cells.share, (each.true_share, each.predicted_share)),
+        ]
+        for each in score.per_class
+    ]
+    note = ""
+    if score.mean_absolute_error is not None:
+        error, kappa = cells.score(score.mean_absolute_error), cells.score(score.quadratic_kappa)
+        note = f"Mean absolute error {error.text}, quadratic weighted kappa {kappa.text}."
+    return Table("By class", ["Class", "Precision", "Recall", "F1", "True share", "Predicted share"], rows, note)
+
+
+def _answers(run: Run) -> Iterator[str]:
+    summary, fallback = run.summary, run.summary.fallback
+    line = answers_line(summary.statuses)
+    if fallback and fallback.policy == "miss" and unread(summary.statuses):
+        line += f" The {unread(summary.statuses):,} with no label count as misses."
+    elif fallback and fallback.touched:
+        line += f" The {fallback.policy} fallback touched {fallback.touched:,}"
+        line += (
+            "." if fallback.macro_f1_without is None else f"; without it macro-F1 is {fallback.macro_f1_without:.3f}."
+        )
+    if summary.label_mass is not None:
+        line += f" The labels hold {summary.label_mass:.1%} of the model's probability."
+    if summary.shortened:
+        line += f" {cells.counted(summary.shortened, 'prompt')} had to be shortened to fit."
+    yield line
+    if mostly_unread(summary.statuses):
+        replies = (each.answer or "" for each in run.predictions if each.status not in ("ok", *UNANSWERED))
+        samples = [f"\n  {reply[:200]!r}" for reply in list(dict.fromkeys(replies))[:SAMPLE_REPLIES]]
+        share = unread(summary.statuses) / (unread(summary.statuses) + summary.statuses["ok"])
+        yield Alert(f"{share:.0%} of the answers gave no label. For example:{''.join(samples)}")
+
+
+def _learning(run: Run) -> Iterator[str]:
+    summary = run.summary
+    if training := summary.training:
+        kept = f", and kept in {training.model_folder}" if training.model_folder else ""
+        yield f"Trained on {training.examples:,} reviews in {training.seconds:,.0f} s{kept}."
+    if calibration := summary.calibration:
+        how = "cross-fitted" if calibration.cross_fitted else "fitted"
+        yield (
+            f"Calibration, {how} on {calibration.reviews:,} labelled reviews: macro-F1 "
+            f"{calibration.macro_f1_before:.3f} before, {run.score.macro_f1:.3f} after."
+        )
+        if len(calibration.weights) > 1:
+            yield f"Weights of the parts: {', '.join(f'{weight:.3g}' for weight in calibration.weights)}."
+    if summary.labels_used:
+        yield f"Labels used: {summary.labels_used:,}."
+
+
+def _cost(run: Run) -> Iterator[str]:
+    cost, invocation = run.summary.cost, run.summary.invocation
+    if tokens := cost.tokens:
+        yield (
+            f"Tokens: {tokens.input:,} input ({tokens.cached:,} from the prefix cache), "
+            f"{tokens.output:,} output ({tokens.reasoning:,} reasoning)."
+        )
+    if cost.usd is not None and cost.usd_per_1000 is not None:
+        parts = [f"{dollars(cost.usd)} ({dollars(cost.usd_per_1000)} per 1,000 reviews)"]
+    else:
+        flag = next(
+            (f" (give {flag_of(name)})" for name in ("price", "hourly_rate") if name in run.spec.settings()), ""
+        )
+        parts = [f"unknown in dollars{flag}" if cost.usd is None else dollars(cost.usd)]
+    if cost.device_seconds:
+        parts.append(f"{cells.amount(cost.device_seconds).text} device-seconds")
+    if cost.reviews_per_second:
+        parts.append(f"{cells.amount(cost.reviews_per_second).text} reviews/s")
+    yield f"Cost to produce: {', '.join(parts)}."
+    if (calibration := run.summary.calibration) and calibration.cost and calibration.cost.usd:
+        yield f"Calibration cost another {dollars(calibration.cost.usd)}."
+    if invocation.requests or invocation.from_cache or invocation.unconfirmed_usd:
+        line = f"This invocation: {invocation.requests:,} new replies, {invocation.from_cache:,} from the cache"
+        if run.spec.backend == "openai" or invocation.paid_usd:
+            line += f", paid {'an unknown amount' if invocation.paid_usd is None else dollars(invocation.paid_usd)}"
+        if invocation.unconfirmed_usd:
+            line += f", and at most {dollars(invocation.unconfirmed_usd)} for requests that got no reply"
+        yield f"{line}."

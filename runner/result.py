@@ -1,0 +1,125 @@
+"""What the Python API returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from runner.pipeline.dry_run import DryRun
+from runner.pipeline.label import Labelled
+from runner.reports.terminal import CONTINUE, Alert, Block, as_html, as_text, dollars
+from runner.reports.terminal_run import answers_line, run_blocks
+from runner.reports.terminal_views import comparison_blocks, forecast_blocks, sweep_blocks
+from runner.scoring.comparison import Comparison
+from runner.spec import RunSpec
+from runner.store.records import mostly_unread
+from runner.store.runs import Run, metrics_document
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Shown:
+    """Prints and displays in a notebook as the command line shows it."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks())
+
+
+@dataclass(repr=False)
+class Result(Shown):
+    run: Run
+
+    @property
+    def folder(self) -> Path:
+        return self.run.folder
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.run.spec
+
+    @property
+    def ok(self) -> bool:
+        """Every review got a reply, and most replies could be read."""
+        return self.run.summary.score is not None and not mostly_unread(self.run.summary.statuses)
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The contents of metrics.json."""
+        return msgspec.json.decode(msgspec.json.encode(metrics_document(self.run.summary)), type=dict[str, Any])
+
+    @cached_property
+    def predictions(self) -> "DataFrame":
+        """A row for each review, with the columns of predictions.jsonl."""
+        import pandas as pd
+
+        frame = pd.DataFrame(map(msgspec.structs.asdict, self.run.predictions))
+        # One missing prediction would otherwise turn every rating into a float.
+        return frame.astype({"prediction": "Int64"}) if self.spec.task == "sc" else frame
+
+    def blocks(self) -> list[Block]:
+        return run_blocks(self.run)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+@dataclass(repr=False)
+class SweepResult(Shown):
+    folder: Path
+    results: list[Result]
+    winners: list[Result]  # on the test split, when the sweep chose on validation
+    failures: dict[str, str]  # cell -> cause
+    paid_usd: float | None
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and all(result.ok for result in (*self.results, *self.winners))
+
+    def blocks(self) -> list[Block]:
+        runs, winners = ([result.run for result in results] for results in (self.results, self.winners))
+        return sweep_blocks(runs, winners, self.failures, self.folder, self.paid_usd)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+class LabelResult(Shown, Labelled):
+    @property
+    def ok(self) -> bool:
+        return self.stopped is None and not mostly_unread(self.statuses)
+
+    def blocks(self) -> list[Block]:
+        counts = ", ".join(f"{label or 'no label'}: {count:,}" for label, count in self.labels.items())
+        blocks: list[Block] = [f"Labels: {counts}.", answers_line(self.statuses), *map(Alert, self.warnings)]
+        if self.paid_usd:
+            blocks.append(f"This invocation paid {dollars(self.paid_usd)}.")
+        if self.stopped:
+            blocks.append(Alert(f"Incomplete. {self.stopped} {CONTINUE}"))
+        return [*blocks, f"Saved in {self.out}"]
+
+
+class Comparisons(Shown, list[Comparison]):
+    """A Comparison for each pair of runs."""
+
+    def __init__(self, pairs: list[Comparison], runs: list[Run]) -> None:
+        super().__init__(pairs)
+        self._runs = runs
+
+    def blocks(self) -> list[Block]:
+        return comparison_blocks(self, self._runs)
+
+
+class Forecast(Shown, list[DryRun]):
+    """A DryRun for each run that would be made."""
+
+    def blocks(self) -> list[Block]:
+        return forecast_blocks([(line.name, line.estimate) for line in self])

@@ -1,0 +1,37 @@
+"""Adding up what predictions cost. One unknown part makes the total unknown."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import structs
+
+from runner.exchange import Usage
+from runner.store.records import UNANSWERED, Cost, Prediction
+
+
+def total_usd(amounts: Iterable[float | None]) -> float | None:
+    total = 0.0
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return total
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    counted = [structs.astuple(usage) for usage in usages if usage is not None]
+    return Usage(*map(sum, zip(*counted, strict=True))) if counted else None
+
+
+def cost_of(predictions: Sequence[Prediction], devices: float, tokens: Usage | None) -> Cost:
+    answered = sum(each.status not in UNANSWERED for each in predictions)
+    usd = total_usd(each.cost_usd for each in predictions)
+    seconds = sum(each.seconds for each in predictions)
+    return Cost(
+        usd=usd,
+        usd_per_1000=1000 * usd / answered if usd is not None and answered else None,
+        tokens=tokens,
+        seconds=seconds or None,
+        device_seconds=seconds * devices or None,
+        reviews_per_second=answered / seconds if seconds else None,
+        prefix_cache_share=tokens.cached / tokens.input if tokens and tokens.input else None,
+    )
