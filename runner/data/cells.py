@@ -26,8 +26,9 @@ def cell_text(cell: Any) -> str:
 
 
 def tidy_text(cell: Any) -> str:
-    """The same text whichever system saved it: one kind of line end, `й` as one character, no outer spaces."""
-    return unicodedata.normalize("NFC", cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n"))
+    """The same text whichever system saved it: plain spaces and line ends, and `й` as one character."""
+    text = cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
 
 
 def without_surrogates(text: str) -> str:

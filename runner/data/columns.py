@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.spec import RunSpec
 
-HEADER_ROWS = 50  # how far down the header may be
+HEADER_ROWS = 20  # how far down the header may be
 
 
 def name_key(name: object) -> str:

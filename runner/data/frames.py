@@ -1,6 +1,7 @@
 """DataFrames in Parquet files: a user's own, and those that a notebook passes as data or a pool."""
 
 import os
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -53,13 +54,12 @@ def save_frame(frame: pd.DataFrame) -> Path:
 
 def _typed(column: "pd.Series[Any]") -> Any:
     """A column keeps its type where Parquet has one for all its values, and is text otherwise."""
-    try:
-        array = pa.array(column, from_pandas=True)
-        pq.write_table(pa.table({"trial": array.slice(0, 0)}), pa.BufferOutputStream())
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        array = None
-    # Arrow would cut the times from a column that begins with a plain date.
-    if array is not None and not (pa.types.is_date(array.type) and len(set(map(type, column.dropna()))) > 1):
-        return array
+    # Arrow would read a number among dates as a date, and True among numbers as 1.
+    kinds = {type(cell) for cell in column if not is_missing(cell)} if column.dtype == object else set()
+    if len(kinds) < 2 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+            array = pa.array(column, from_pandas=True)
+            pq.write_table(pa.table({"trial": array.slice(0, 0)}), pa.BufferOutputStream())
+            return array
     texts = [None if is_missing(cell) else without_surrogates(cell_text(cell)) for cell in column.tolist()]
     return pa.array(texts, pa.large_string())

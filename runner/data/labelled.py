@@ -36,7 +36,7 @@ def read_labelled(path: Path, spec: RunSpec, *, pool: bool = False) -> ReviewSet
     if not written:
         raise InputError(f"{path}: the column {table.names[text_at]!r} has no text. Name another with --text-column.")
     if textless := [int(table.cells.index[position]) for position, text in enumerate(texts) if not text]:
-        notes.append(f"{path.name}: rows left out for having no text: {len(textless):,} ({examples(textless)}).")
+        notes.append(f"{path.name}: rows left out for having no text: {len(textless):,} (row {examples(textless)}).")
 
     cells = label_cells(table, label_at, written)
     scale, reading = _scale(cells, spec.task)
@@ -79,7 +79,7 @@ def _scale(cells: LabelCells, task: str) -> tuple[Scale, str]:
         return ZERO_ONE, "0 read as negative and 1 as positive"
     if -1 in values:
         return SIGNS, "-1 read as negative and 1 as positive"
-    if values <= {1, 2} and name not in RATING:
+    if values <= {1, 2, 3} and name not in RATING:
         raise _unclear(cells, "ratings or codes for polarity, which you can write as negative and positive")
     return ratings
 

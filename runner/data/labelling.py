@@ -36,8 +36,7 @@ def read_unlabelled(path: Path, spec: RunSpec, out: Path | None = None) -> Unlab
     reviews = [Review(id_, text) for id_, text in zip(table.row_order(), table.texts(column), strict=True) if text]
     if not reviews:
         raise InputError(f"{path}: the column {table.names[column]!r} has no text. Name another with --text-column.")
-    if out is None or out.suffix.lower() == ".xlsx":
-        _check_cell_lengths(table)
+    _check_cells(table, for_xlsx=out is None or out.suffix.lower() == ".xlsx")
 
     def taken(name: str) -> list[int]:
         return table.named([name_key(name)])
@@ -57,18 +56,18 @@ def read_unlabelled(path: Path, spec: RunSpec, out: Path | None = None) -> Unlab
 def check_output(source: Path, out: Path) -> None:
     if out.suffix.lower() not in WRITERS:
         raise InputError(f"--out {out} must end in {', '.join(WRITERS)}.")
+    target = out.resolve()
     with explained(f"write {out}"):
-        if out.exists():
-            if source.exists() and out.samefile(source):
+        if target.exists():
+            if source.exists() and target.samefile(source):
                 raise InputError(f"--out {out} is the input file, which is never overwritten. Give another name.")
-            if out.stat().st_size and not _receipt(out).exists():
+            if target.stat().st_size and not _receipt(target).exists():
                 raise InputError(
                     f"{out} exists, and `label` did not write it or it was edited since. "
                     "Give another name, or delete it."
                 )
-            out.open("rb+").close()  # on Windows this fails while Excel has the file open
-        out.parent.mkdir(parents=True, exist_ok=True)
-        NamedTemporaryFile(dir=out.parent, prefix=f".{out.name}").close()
+            target.open("rb+").close()  # on Windows this fails while Excel has the file open
+        NamedTemporaryFile(dir=next(filter(Path.exists, target.parents)), prefix=f".{out.name}").close()
     with explained(f"write to {_receipts()}"):
         _receipts().mkdir(parents=True, exist_ok=True)
 
@@ -87,10 +86,11 @@ def write_labelled(
     _receipt(out).touch()
 
 
-def _check_cell_lengths(table: Table) -> None:
+def _check_cells(table: Table, *, for_xlsx: bool) -> None:
+    """Meets every cell as the writer will, so that a fault shows before any model work."""
     for column, name in enumerate(table.names):
         lengths = [len(cell_text(cell)) for cell in table.values(column)]
-        if (longest := max(lengths)) > MAX_XLSX_CELL:
+        if for_xlsx and (longest := max(lengths)) > MAX_XLSX_CELL:
             raise InputError(
                 f"{table.at(lengths.index(longest))}: the cell in column {name!r} has {longest:,} characters, "
                 f"and XLSX holds {MAX_XLSX_CELL:,}. Shorten it, or write another format."

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from math import sqrt
 from pathlib import Path
 
 from runner.data.cells import examples
-from runner.data.columns import ID, LABEL, POLARITY, PREDICTION, RATING
-from runner.data.reading import label_column, read_table
+from runner.data.columns import ID, LABEL, POLARITY, PREDICTION, RATING, name_key
+from runner.data.reading import label_column, names_elsewhere, read_table
 from runner.data.reviewset import RATINGS
 from runner.data.scales import SIGNS, ZERO_ONE, LabelCells, label_cells
 from runner.data.table import Table
@@ -58,8 +59,11 @@ def _positions(table: Table, reviews: Sequence[Review], known: set[str]) -> list
 def _prediction_column(table: Table, spec: RunSpec) -> int:
     # Beside other columns, one called `label` is as likely to hold the gold labels.
     usual = PREDICTION + LABEL + RATING + POLARITY if len(table.names) == 2 else PREDICTION
-    if len(named := table.named(PREDICTION)) == 1:
-        return named[0]
+    if spec.label_column:
+        # A name that the reviews' file has is that of its gold labels.
+        gold = names_elsewhere(table, spec)
+        own = [name for name in spec.label_column.split(",") if name_key(name) not in gold]
+        spec = replace(spec, label_column=",".join(own) or None)
     return label_column(table, spec, usual, "prediction")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from runner.data.columns import TEXT, flag_names
+from runner.data.columns import TEXT, flag_names, name_key
 from runner.data.frames import read_parquet
 from runner.data.table import Table, check_size
 from runner.data.textual import read_delimited, read_json_lines
@@ -43,13 +43,13 @@ def label_column(table: Table, spec: RunSpec, usual: Sequence[str], holds: str) 
 
 def _column(table: Table, spec: RunSpec, usual: Sequence[str], holds: str, flag: str, value: str | None) -> int:
     if value:
-        if exact := [column for column, name in enumerate(table.names) if name == value]:
-            return exact[0] if len(exact) == 1 else table.only(flag_names(value), holds, flag)
+        if table.names.count(value) == 1:
+            return table.names.index(value)
         for name in flag_names(value):
             if table.named([name]):
                 return table.only([name], holds, flag)
         # A name that no file of the run has is a typo, and must not lead to another column.
-        if not any(read_table(other, spec).named(flag_names(value)) for other in _other_files(table.path, spec)):
+        if names_elsewhere(table, spec).isdisjoint(flag_names(value)):
             raise InputError(
                 f"{table.path} has no column {value!r} ({flag}): its header has {table.listed()}."
                 f"{did_you_mean(value, table.names)} For files that differ, give both names with a comma between."
@@ -57,6 +57,8 @@ def _column(table: Table, spec: RunSpec, usual: Sequence[str], holds: str, flag:
     return table.only(usual, holds, flag)
 
 
-def _other_files(path: Path, spec: RunSpec) -> list[Path]:
+def names_elsewhere(table: Table, spec: RunSpec) -> set[str]:
+    """The columns of the run's other files."""
     files = [Path(each) for each in (spec.data, spec.pool, *spec.sources) if each]
-    return [file for file in files if file != path and file.suffix and file.is_file()]
+    others = [file for file in files if file != table.path and file.suffix and file.is_file()]
+    return {name_key(name) for file in others for name in read_table(file, spec).names}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from runner.data.cells import cell_text, examples, tidy_text
 from runner.data.columns import ID, name_key
@@ -57,7 +58,11 @@ class Table:
         return examples(self.names, 20)
 
     def values(self, column: int) -> list[Any]:
-        return self.cells.iloc[:, column].tolist()
+        cells = self.cells.iloc[:, column]
+        try:
+            return cells.tolist() if cells.dtype == object else list(pa.array(cells).to_pylist())
+        except (OverflowError, ValueError) as error:
+            raise InputError(f"Cannot read the column {self.names[column]!r} of {self.path}: {error}.") from error
 
     def texts(self, column: int) -> list[str]:
         texts = list(map(tidy_text, self.values(column)))

@@ -14,12 +14,13 @@ import pandas as pd
 
 from runner.data.cells import examples, without_surrogates
 from runner.data.columns import HEADER_ROWS, find_header
-from runner.data.table import MAX_BYTES, Table, check_size, grid_table
+from runner.data.table import MAX_BYTES, MAX_ROWS, Table, check_size, grid_table
 from runner.errors import InputError
 from runner.spec import RunSpec
 
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # for one column, where a comma is part of the review
+_MOST_ROWS = MAX_ROWS + HEADER_ROWS + 1  # enough to know that a file is over the limit
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -27,31 +28,10 @@ def read_delimited(path: Path, spec: RunSpec) -> Table:
     # pandas.read_csv lets a stray quote swallow rows and cuts a cell at a NUL, so csv splits the cells.
     csv.field_size_limit(MAX_BYTES)
     source = io.StringIO(_decoded(path, spec.encoding), newline="")
-
-    def top(separator: str, spaced: bool = True) -> list[list[str]]:
-        source.seek(0)
-        return list(islice(csv.reader(source, delimiter=separator, skipinitialspace=spaced), HEADER_ROWS))
-
-    def merit(separator: str) -> tuple[tuple[int, int], int]:
-        rows = top(separator)
-        header, strength = find_header(rows, spec)
-        return strength, len(rows[header])
-
-    separator = max(NO_SEPARATOR + SEPARATORS, key=merit)
-    header, _ = find_header(top(separator), spec)
-    spaced = any(name.startswith(" ") for row in top(separator, False)[header : header + 1] for name in row[1:])
-    source.seek(0)
-    rows: list[list[str]] = []
-    try:
-        for row in csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True):
-            rows.append(row)
-            if not len(rows) % 10_000:
-                check_size(path, rows=len(rows) - HEADER_ROWS)
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, row {len(rows) + 1}: a cell opens with a quotation mark but does not end with one. "
-            "Put the whole cell in quotes and double those inside it, or save the file from a spreadsheet."
-        ) from error
+    separator = max(NO_SEPARATOR + SEPARATORS, key=lambda each: _merit(_top(source, each), spec))
+    header, _ = find_header(_top(source, separator), spec)
+    spaced = any(name.startswith(" ") for row in _top(source, separator, False)[header:][:1] for name in row[1:])
+    rows = _split(path, source, separator, spaced)
     width = len(rows[header])
     for number, row in enumerate(rows[header:], header + 1):
         if len(row) > width:
@@ -64,25 +44,57 @@ def read_delimited(path: Path, spec: RunSpec) -> Table:
     return grid_table(path, rows, header, separator=separator if separator in SEPARATORS else None)
 
 
+def _top(source: io.StringIO, separator: str, spaced: bool = True) -> list[list[str]]:
+    source.seek(0)
+    return list(islice(csv.reader(source, delimiter=separator, skipinitialspace=spaced), HEADER_ROWS))
+
+
+def _merit(top: list[list[str]], spec: RunSpec) -> tuple[int, ...]:
+    """The right separator gives the best header, and splits most of the rows under it too."""
+    header, (kinds, width) = find_header(top, spec)
+    split = [len(row) > 1 for row in top[header + 1 :] if row]
+    return kinds, len(top[header]) == 1 or 2 * sum(split) >= len(split), width, len(top[header])
+
+
+def _split(path: Path, source: io.StringIO, separator: str, spaced: bool) -> list[list[str]]:
+    source.seek(0)
+    rows: list[list[str]] = []
+    try:
+        for row in islice(csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True), _MOST_ROWS):
+            rows.append(row)  # one at a time, so that an error knows its row
+    except csv.Error as error:
+        # TSV proper, as Google Sheets saves it, has no quoting.
+        source.seek(0)
+        plain = list(islice(csv.reader(source, delimiter="\t", quoting=csv.QUOTE_NONE), _MOST_ROWS))
+        if separator != "\t" or len(set(map(len, plain)) - {0}) > 1:
+            raise InputError(
+                f"{path}, row {len(rows) + 1}: a cell opens with a quotation mark but does not end with one. "
+                "Put the whole cell in quotes and double those inside it, or save the file as XLSX."
+            ) from error
+        rows = plain
+    check_size(path, rows=len(rows) - HEADER_ROWS)
+    return rows
+
+
 def read_json_lines(path: Path, spec: RunSpec) -> Table:
     # pandas.read_json rounds long numbers and cannot tell a missing key from a null.
-    lines = _decoded(path, spec.encoding).encode("utf-8", "replace").splitlines()
+    lines = io.StringIO(_decoded(path, spec.encoding), newline=None).readlines()
     check_size(path, rows=len(lines))
     records = dict(_records(path, lines))
     check_size(path, columns=len(set().union(*records.values())))
     return Table(path, pd.DataFrame(list(records.values()), index=list(records), dtype=object))
 
 
-def _records(path: Path, lines: list[bytes]) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(map(bytes.decode, lines), 1):
+def _records(path: Path, lines: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         record = None
         with suppress(ValueError, RecursionError):
-            record = json.loads(line.removeprefix("\ufeff"), strict=False)
+            record = json.loads(line)
         if not isinstance(record, dict):
             raise InputError(
-                f"{path}, row {number}: {examples([line])} is not a JSON object. "
+                f"{path}, row {number}: {examples([line.strip()])} is not a JSON object. "
                 'JSON Lines has one whole object on each line, such as {"text": "...", "label": 5}.'
             )
         if _ESCAPED_SURROGATE.search(line):
