@@ -1,0 +1,50 @@
+"""Float32 matrix products through oneDNN, which ships in torch. Torch's default, MKL, is half as fast on AMD CPUs."""
+
+import torch
+from torch import Tensor, nn
+
+_AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def serves(tensor: Tensor) -> bool:
+    return _AVAILABLE and tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return product
+
+
+def packed(weight: Tensor) -> Tensor:
+    """The weight in the layout that the kernel reads."""
+    reordered: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, 512)
+    return reordered
+
+
+class _Linear(nn.Module):
+    def __init__(self, original: nn.Linear, *, pack: bool) -> None:
+        super().__init__()
+        self.weight = packed(original.weight.data) if pack else original.weight.data
+        self.bias = original.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+def adopt(module: nn.Module, embeddings: Tensor) -> None:
+    """Swap the linear layers under `module`, one at a time, so that memory never holds the model twice."""
+    for name in [name for name, _ in module.named_children()]:
+        child = module.get_submodule(name)
+        if type(child) is nn.Linear and serves(child.weight):
+            setattr(module, name, _Linear(child, pack=child.weight is not embeddings))
+        else:
+            adopt(child, embeddings)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, scale: float) -> Tensor:
+    """`query` is (key heads, group, tokens, width)."""
+    heads = []
+    for queries, keys, values in zip(query * scale, key, value, strict=True):
+        weights = linear(queries, keys).add_(mask).softmax(-1)
+        heads.append(linear(weights, values.T))
+    return torch.stack(heads)

@@ -1,0 +1,22 @@
+from importlib.util import find_spec
+
+import pytest
+
+collect_ignore_glob = [] if find_spec("torch") and find_spec("transformers") else ["test_*.py"]
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Gives the folder of a tiny model of an architecture. Keywords change its tokenizer."""
+    from benchmarks.random_models import save_model, small_tokenizer
+    from tests.local.models import tiny_model
+
+    def save(model_type="llama", **tokenizer):
+        return save_model(tmp_path_factory.mktemp(model_type), tiny_model(model_type), small_tokenizer(**tokenizer))
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def llama(saved):
+    return saved()
