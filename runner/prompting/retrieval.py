@@ -5,6 +5,7 @@ dense product instead, and the rest are added from an inverted index. That float
 shortlist is ranked in float64, pair by pair, so the result never depends on how BLAS split a batch.
 """
 
+import random
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -29,14 +30,9 @@ Indices = NDArray[np.intp]
 def nearest(
     pool: Sequence[str], queries: Sequence[str], count: int, *, spelling: Callable[[str], str] = fold
 ) -> Iterator[list[int]]:
-    """For each query, the indices of its `count` nearest pool texts: nearest first, ties in pool order.
-
-    Of texts that are twins in the pool only the first is used, and never for a query that is its twin.
-    """
-    firsts: dict[str, int] = {}
-    for index, text in enumerate(pool):
-        firsts.setdefault(clean(text), index)
-    kept = list(firsts.values())
+    """For each query, the indices of its `count` nearest pool texts: nearest first, with no twin of the query."""
+    distinct = distinct_texts(pool)
+    kept = list(distinct.values())
     if not kept or not count:
         yield from ([] for _ in queries)
         return
@@ -45,10 +41,19 @@ def nearest(
     for start in range(0, len(queries), _BATCH):
         batch = vectors[len(kept) + start : len(kept) + start + _BATCH]
         for query, found in zip(queries[start : start + _BATCH], search.top(batch, count + 1), strict=True):
-            twin = firsts.get(clean(query))
+            twin = distinct.get(clean(query))
             unrelated = (place for place in range(len(kept)) if place not in found)
             ranked = (kept[place] for place in chain(found, unrelated))
             yield list(islice((index for index in ranked if index != twin), count))
+
+
+def distinct_texts(pool: Sequence[str]) -> dict[str, int]:
+    """The index of one text from each set of twins, by its cleaned text, in the order that settles ties.
+
+    That order is a fixed shuffle. KazSAnDRA's files are sorted by label, so their own would favour the lowest.
+    """
+    shuffled = random.Random(0).sample(range(len(pool)), len(pool))
+    return {clean(pool[index]): index for index in shuffled}
 
 
 def _tfidf(texts: Sequence[str], fitted: int) -> csr_array:
