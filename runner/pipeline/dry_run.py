@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from runner.backends.api.estimate import Estimate, estimate
 from runner.digest import digest
 from runner.exchange import Request
 from runner.pipeline.prompted import PromptedSystem
 from runner.spec import LOCAL, RunSpec
 from runner.system import System
 from runner.tasks import Review
+
+if TYPE_CHECKING:
+    from runner.backends.api.estimate import Estimate
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,12 @@ class DryRun:
 
     name: str
     reviews: int
-    estimate: Estimate
+    estimate: "Estimate"
 
 
 def forecast(work: Iterable[tuple[str, System, Sequence[Review]]]) -> list[DryRun]:
+    from runner.backends.api.estimate import Estimate, estimate
+
     counted: set[tuple[str, str]] = set()
     lines = []
     for name, system, reviews in work:
@@ -36,7 +41,8 @@ def forecast(work: Iterable[tuple[str, System, Sequence[Review]]]) -> list[DryRu
     return lines
 
 
-def _estimate_local(spec: RunSpec, requests: Sequence[Request]) -> Estimate:
+def _estimate_local(spec: RunSpec, requests: Sequence[Request]) -> "Estimate":
+    from runner.backends.api.estimate import Estimate
     from runner.backends.local.engines import count_tokens
 
     tokens = sum(count_tokens(spec, requests)) if requests else 0
