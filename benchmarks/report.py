@@ -127,11 +127,13 @@ def main() -> None:
         subprocess.run(
             [sys.executable, "-m", "runner", "report", runs, "--out", report], check=True, capture_output=True
         )
-        built, megabytes = time.perf_counter() - started, report.stat().st_size / 1e6
-        print("| Report on | Build, whole command | Size | Opening to first search result |\n|---|---:|---:|---:|")
-        print(
-            f"| 50 synthetic runs of 17,516 reviews | {built:.1f} s | {megabytes:.1f} MB | {seconds_to_respond(report):.2f} s |"
+        built, megabytes, responds = (
+            time.perf_counter() - started,
+            report.stat().st_size / 1e6,
+            seconds_to_respond(report),
         )
+    print("| Report on | Build, whole command | Size | From opening to a search's result |\n|---|---:|---:|---:|")
+    print(f"| 50 synthetic runs of 17,516 reviews | {built:.1f} s | {megabytes:.1f} MB | {responds:.2f} s |")
 
 
 if __name__ == "__main__":

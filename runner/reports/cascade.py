@@ -1,6 +1,6 @@
 """A cascade: a cheap system labels every review, and the least certain of them go to an LLM."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
@@ -19,7 +19,7 @@ from runner.tasks import Task
 
 SHARES = np.linspace(0, 1, 21)
 TOLERANCE = 0.005  # of macro-F1, given up on validation to send fewer reviews
-FEWEST_VALIDATION_REVIEWS = 100
+FEWEST_VALIDATION_REVIEWS = 50
 
 
 @dataclass(frozen=True)
@@ -86,34 +86,33 @@ class Cascade:
 
 
 def cascades(group: Group, every_run: Sequence[Run]) -> list[Cascade]:
-    """The cascade of the best pair of runs and, if that has no validation predictions, of the best pair that has."""
-    found: list[Cascade] = []
-    for cheap, llm in _pairs(group):
-        if found and not all(run.summary.calibration or _validation_run(run, every_run) for run in (cheap, llm)):
-            continue
-        found.append(_cascade(group, cheap, llm, every_run))
-        if found[-1].recommendation or len(found) == 2:
-            break
-    return [each for each in found if each is found[0] or each.recommendation]
+    """The cascade of the best pair of runs and, if that has no threshold, of the best pair that can have one."""
+    best = _best_cascade(group, group.ranked, every_run)
+    if best is None or best.recommendation:
+        return [best] if best else []
+    validated = [run for run in group.ranked if run.summary.calibration or _validation_run(run, every_run)]
+    other = _best_cascade(group, validated, every_run)
+    return [best, other] if other and other.recommendation else [best]
 
 
-def _pairs(group: Group) -> Iterator[tuple[Run, Run]]:
-    """A cheap run and a dearer LLM run, the best first. An LLM takes the cheap place only if nothing else can."""
-    llms = [run for run in group.ranked if run.spec.backend in LLM]
-    others = [run for run in group.ranked if run.spec.backend not in LLM]
-    for cheap in [*others, *llms]:
+def _best_cascade(group: Group, ranked: Sequence[Run], every_run: Sequence[Run]) -> Cascade | None:
+    """The best cheap run, with the best LLM that costs more. An LLM takes the cheap place only if nothing else can."""
+    llms = [run for run in ranked if run.spec.backend in LLM]
+    for cheap in sorted(ranked, key=lambda run: run.spec.backend in LLM):
         dearer = [llm for llm in llms if _is_cheaper(cheap, llm)]
         if dearer and _has_certainty(cheap):
-            yield from ((cheap, llm) for llm in dearer)
+            return _cascade(group, cheap, dearer[0], every_run)
+    return None
 
 
 def _is_cheaper(cheap: Run, llm: Run) -> bool:
+    """A baseline or an imported system is taken to be, unless prices say not. Any other must cost under half."""
     ours, theirs = cheap.summary.cost, llm.summary.cost
-    if ours.usd is not None and theirs.usd is not None:
-        return ours.usd * 2 < theirs.usd
-    if ours.seconds is not None and theirs.seconds is not None and cheap.spec.backend != "baseline":
-        return ours.seconds * 2 < theirs.seconds
-    return cheap.spec.backend in ("baseline", "file")
+    priced = ours.usd is not None and theirs.usd is not None
+    paid, against = (ours.usd, theirs.usd) if priced else (ours.seconds, theirs.seconds)
+    if cheap.spec.backend in ("baseline", "file"):
+        return not priced or (paid or 0) <= (against or 0)
+    return paid is not None and against is not None and paid * 2 < against
 
 
 def _has_certainty(run: Run) -> bool:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from runner.data.sources import BUILT_IN
 from runner.reports import cells
 from runner.reports.cascade import FEWEST_VALIDATION_REVIEWS, TOLERANCE, Cascade, cascades
 from runner.reports.grouping import Group
@@ -23,35 +24,33 @@ def cascade_items(group: Group, every_run: Sequence[Run]) -> list[str | Chart | 
     items: list[str | Chart | Table] = []
     for cascade in cascades(group, every_run):
         intervals = [macro_f1_interval(step.counts) for step in cascade.steps]
-        title = f"Cascade from {cascade.cheap} to {cascade.llm}"
-        note = "The band is the 95% interval. The curve is drawn on the scored reviews, so its peak is optimistic."
-        items += [advice(cascade), Chart(title, note, partial(_draw, cascade, intervals))]
+        title = f"Cascade: {cascade.cheap} → {cascade.llm}"
+        note = "The curve is drawn on the scored reviews, so its peak is optimistic."
+        items += [advice(cascade, group), Chart(title, note, partial(_draw, cascade, intervals))]
         items.append(_table(title, cascade, intervals))
     return items
 
 
-def advice(cascade: Cascade) -> str:
-    chosen = cascade.recommendation
+def advice(cascade: Cascade, group: Group) -> str:
+    cheap, llm, chosen = f"“{cascade.cheap}”", f"“{cascade.llm}”", cascade.recommendation
     if chosen is None:
+        spec = group.runs[0].spec
+        how = "Run both with --split valid and add those runs to the report, or run both with the same --calibrate N."
         return (
-            f"No threshold is recommended for {cascade.cheap} and {cascade.llm}: that needs both systems' predictions "
-            f"for at least {FEWEST_VALIDATION_REVIEWS} other reviews. Run both with --split valid and add those runs "
-            "to the report, or run both with the same --calibrate N."
-        )
-    rule = {
-        0: f"use {cascade.cheap} alone, and send nothing to {cascade.llm}",
-        inf: f"use {cascade.llm} alone, with no first pass by {cascade.cheap}",
-    }.get(
-        chosen.threshold,
-        f"send a review to {cascade.llm} when the top probability from {cascade.cheap} is below {chosen.threshold:g}",
-    )
-    step = chosen.step
-    price = f", at ${cells.amount(step.usd_per_1000).text} per 1,000 reviews"
+            f"No threshold is recommended: that needs the predictions of {cheap} and {llm} for at least "
+            f"{FEWEST_VALIDATION_REVIEWS} validation reviews that are not among the scored ones. "
+            f"{how if spec.data in BUILT_IN and spec.split == 'test' else ''}"
+        ).strip()
+    step, threshold = chosen.step, chosen.threshold
+    extremes = {0: f"use {cheap} alone, and send nothing to {llm}", inf: f"use {llm} alone"}
+    rule = extremes.get(threshold, f"send a review to {llm} when the top probability of {cheap} is below {threshold:g}")
+    priced = step.usd_per_1000 is not None and threshold != inf
     return (
         f"Recommended: {rule}. On {chosen.validation_reviews:,} validation reviews, that is the least to send for a "
         f"macro-F1 within {TOLERANCE} of the highest. Here it sends {cells.share(step.share).text} and scores "
         f"{cells.score(step.macro_f1).text} ({cells.interval(macro_f1_interval(step.counts)).text})"
-        f"{price if step.usd_per_1000 is not None and chosen.threshold != inf else ''}."
+        + f", at ${cells.price(step.usd_per_1000).text} per 1,000 reviews" * priced
+        + "."
     )
 
 
@@ -61,7 +60,8 @@ def _table(title: str, cascade: Cascade, intervals: Intervals) -> Table:
             cells.share(step.share),
             cells.score(step.macro_f1),
             cells.interval(interval),
-            *map(cells.amount, (step.usd_per_1000, step.seconds_per_1000)),
+            cells.price(step.usd_per_1000),
+            cells.amount(step.seconds_per_1000),
         ]
         for step, interval in zip(cascade.steps[::2], intervals[::2], strict=True)
     ]
@@ -73,7 +73,7 @@ def _table(title: str, cascade: Cascade, intervals: Intervals) -> Table:
 
 def _draw(cascade: Cascade, intervals: Intervals, size: Size) -> Figure:
     shares, scores = [step.share for step in cascade.steps], [step.macro_f1 for step in cascade.steps]
-    lines = [Line2D(shares, scores, color=COLOURS[0], lw=1.6, label=f"{cascade.cheap} → {cascade.llm}")]
+    lines = [Line2D(shares, scores, color=COLOURS[0], lw=1.6, label="Cascade, with its 95% interval")]
     if chosen := cascade.recommendation:
         mark = Line2D([chosen.step.share], [chosen.step.macro_f1], label="Threshold chosen on validation", zorder=4)
         mark.set(ls="", marker="D", ms=7, color=COLOURS[1], mec="white", clip_on=False)
@@ -90,6 +90,6 @@ def _draw(cascade: Cascade, intervals: Intervals, size: Size) -> Figure:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if priced:
         dollars = axes.secondary_xaxis("top")
-        dollars.set_xticks([step.share for step in ticks], [cells.amount(step.usd_per_1000).text for step in ticks])
+        dollars.set_xticks([step.share for step in ticks], [cells.price(step.usd_per_1000).text for step in ticks])
         dollars.set_xlabel("US dollars per 1,000 reviews")
     return figure

@@ -32,12 +32,17 @@ def count(value: int | None) -> Cell:
 
 
 def share(value: float) -> Cell:
-    return Cell(f"{value:.1%}".replace(".0%", "%"), value)
+    return Cell(f"{value:.1%}", value)
 
 
 def amount(value: float | None) -> Cell:
     """Three significant digits with no exponent, so that a tiny price never reads as zero."""
     return UNKNOWN if value is None else Cell(f"{Decimal(f'{value:.3g}'):,f}", value)
+
+
+def price(usd: float | None) -> Cell:
+    """As `amount`, and never with a single decimal."""
+    return Cell(f"{usd:,.2f}", usd) if usd and (usd >= 1 or float(f"{usd:.3g}") == round(usd, 2)) else amount(usd)
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from runner.reports import cells
 from runner.reports.grouping import Group
 from runner.reports.naming import SLICE_KINDS, printable, setting_phrases, slice_name
 from runner.reports.tables import UNKNOWN, Cell, Table
-from runner.reports.views import confusion_table, slice_tables
+from runner.reports.views import class_table, confusion_table, slice_tables
 from runner.store.runs import Run
 
 
@@ -34,7 +34,7 @@ def profile(run: Run, name: str) -> Profile:
         )
     if (calibration := summary.calibration) and calibration.macro_f1_before is not None:
         facts["Calibration"] = f"macro-F1 without it is {cells.score(calibration.macro_f1_before).text}"
-    return Profile(name, facts, summary.warnings, [confusion_table(run), _class_table(run), *slice_tables(run)])
+    return Profile(name, facts, summary.warnings, [confusion_table(run), class_table(run), *slice_tables(run)])
 
 
 def slice_comparisons(group: Group) -> list[Table]:
@@ -57,15 +57,3 @@ def slice_comparisons(group: Group) -> list[Table]:
             note = "Small slices are noisy: each run's own tables give the intervals."
             tables.append(Table(f"Every system by {heading.lower()}", columns, rows, note))
     return tables
-
-
-def _class_table(run: Run) -> Table:
-    rows = [
-        [
-            Cell(str(each.label)),
-            *map(cells.score, (each.precision, each.recall, each.f1)),
-            *map(cells.share, (each.true_share, each.predicted_share)),
-        ]
-        for each in run.score.per_class
-    ]
-    return Table("By class", ["Class", "Precision", "Recall", "F1", "Of gold", "Of predicted"], rows)

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from random import Random
 
 import msgspec
+import numpy as np
 
 from runner.reports.naming import slice_name
 from runner.scoring.score import length_slice
 from runner.store.records import Prediction
 from runner.store.runs import Run
 
-PAGE_BYTES = 8_000_000
+PAGE_BYTES = 6_000_000
 KEPT_OF_EACH_STATUS = 10
 
 
@@ -73,7 +73,7 @@ def script_safe(value: object) -> bytes:
 def _run_mistakes(run: Run, values: Values, room: int) -> tuple[RunMistakes, int]:
     """The errors that fit in `room` bytes, and the bytes that they took."""
     # Every run is shuffled alike, so the samples of two runs are drawn from the same reviews.
-    shuffled = Random(0).sample(run.predictions, len(run.predictions))
+    shuffled = [run.predictions[at] for at in np.random.default_rng(0).permutation(run.summary.n).tolist()]
     errors = [each for each in shuffled if each.prediction != each.gold or each.status != "ok"]
     seen: Counter[str] = Counter()
     turns = []

@@ -157,7 +157,7 @@ def _export(chapter: Chapter, folder: Path) -> None:
     scope = chapter.group.title
     write_tables((replace(item, scope=scope) for item in chapter.items if isinstance(item, Table)), folder)
     charts = [item for item in chapter.items if isinstance(item, Chart)]
-    for chart, stem in zip(charts, file_stems(chart.title for chart in charts), strict=True):
+    for chart, stem in zip(charts, file_stems(chart.heading for chart in charts), strict=True):
         write_atomically(folder / f"{stem}.svg", chart.render(PAPER, "svg"))
         write_atomically(folder / f"{stem}.pdf", chart.render(PAPER, "pdf"))
     for each, stem in zip(chapter.profiles, file_stems(each.name for each in chapter.profiles), strict=True):

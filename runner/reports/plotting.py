@@ -24,7 +24,7 @@ MARKERS = "osD^vP<X"
 FONT_SIZE = 9
 
 Size = tuple[float, float]  # the figure's width and the plot's height, in points
-WIDE: Size = (780, 250)
+WIDE: Size = (780, 260)
 NARROW: Size = (290, 230)
 PAPER: Size = (468, 210)
 
@@ -52,7 +52,7 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Chart:
-    title: str
+    heading: str
     note: str
     draw: Callable[[Size], Figure]
 
@@ -111,7 +111,7 @@ class InlineCharts:
             element.tag = element.tag.rpartition("}")[2]
             element[:] = [child for child in element if not child.tag.endswith(("}metadata", "}style"))]
             element.attrib = dict(self._attributes(element))
-        root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": chart.title}
+        root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": chart.heading}
         return ElementTree.tostring(root, encoding="unicode")
 
     @property

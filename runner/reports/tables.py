@@ -23,15 +23,15 @@ UNKNOWN = Cell("–")
 
 @dataclass(frozen=True)
 class Table:
-    title: str
+    heading: str
     columns: list[str]
     rows: list[list[Cell]]
     note: str = ""
     scope: str = ""  # the task and reviews, for a table that is read away from its heading
 
     @property
-    def caption(self) -> str:
-        return f"{self.title}. {self.scope}" if self.scope else self.title
+    def title(self) -> str:
+        return f"{self.heading}. {self.scope}" if self.scope else self.heading
 
     @property
     def numeric(self) -> list[bool]:
@@ -48,7 +48,7 @@ def to_markdown(table: Table) -> str:
 
     rule = "|" + "".join("---:|" if numeric else "---|" for numeric in table.numeric)
     body = "\n".join([line(table.columns), rule, *(line(cell.text for cell in row) for row in table.rows)])
-    return "\n\n".join(filter(None, [f"### {_markdown_text(table.caption)}", body, _markdown_text(table.note)])) + "\n"
+    return "\n\n".join(filter(None, [f"### {_markdown_text(table.title)}", body, _markdown_text(table.note)])) + "\n"
 
 
 def to_csv(table: Table) -> str:
@@ -74,36 +74,35 @@ def to_csv(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A float that needs the booktabs and adjustbox packages, and shrinks to the line if it is wider."""
+    """A float that needs the booktabs and graphicx packages, and shrinks to the line if it is wider."""
 
     def line(texts: Iterable[str]) -> str:
         return " & ".join(map(_latex_text, texts)) + r" \\"
 
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
     lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         line(table.columns),
         r"\midrule",
         *(line(cell.text for cell in row) for row in table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        rf"\caption{{{_latex_text(f'{table.caption}. {table.note}'.strip())}}}",
+        r"\end{tabular}}",
+        rf"\caption{{{_latex_text(f'{table.title}. {table.note}'.strip())}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
 
 def write_tables(tables: Iterable[Table], folder: Path) -> None:
-    """Each table that has rows, as .md, .csv and .tex files named after its title, and its scope if scopes differ."""
+    """Each table that has rows, as .md, .csv and .tex files named after its heading, and its scope if scopes differ."""
     filled = [table for table in tables if table.rows]
     scoped = len({table.scope for table in filled} - {""}) > 1
-    for table, stem in zip(filled, file_stems(each.caption if scoped else each.title for each in filled), strict=True):
+    for table, stem in zip(filled, file_stems(each.title if scoped else each.heading for each in filled), strict=True):
         write_atomically(folder / f"{stem}.md", to_markdown(table).encode())
         # Without the byte-order mark, Excel reads Kazakh letters in a local code page.
         write_atomically(folder / f"{stem}.csv", to_csv(table).encode("utf-8-sig"))
@@ -138,4 +137,4 @@ _LATEX = str.maketrans(
 
 
 def _latex_text(text: str) -> str:
-    return " ".join(text.split()).replace("--", "-\0-").translate(_LATEX).replace("\0", "{}")
+    return " ".join(text.split()).translate(_LATEX)

@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from runner.baselines.published import Published
 from runner.reports import cells
 from runner.reports.grouping import Group
-from runner.reports.plotting import COLOURS, GREY, INK, MARKERS, Chart, Size, canvas, text_width
+from runner.reports.plotting import COLOURS, GREY, MARKERS, Chart, Size, canvas, text_width
 from runner.reports.point_labels import PointLabel, label_points
 from runner.reports.verdict import HOW_TO_PRICE, price_assumptions
 from runner.spec import LLM
@@ -84,8 +84,8 @@ def pareto_front(points: Sequence[Point], better: int) -> list[Point]:
 
 def _draw(points: list[Point], measure: Measure, paper: Published | None, size: Size) -> Figure:
     front = pareto_front(points, measure.better)
-    steps = Line2D([each.x for each in front], [each.y for each in front], color=INK, lw=1, label="Pareto front")
-    steps.set_drawstyle("steps-post")
+    steps = Line2D([each.x for each in front], [each.y for each in front], label="Pareto front")
+    steps.set(drawstyle="steps-post", color=COLOURS[2], alpha=0.35, lw=3, solid_capstyle="butt")
     dots = []
     for index, kind in enumerate(KINDS):
         if members := [point for point in points if _kind(point.run) == index]:

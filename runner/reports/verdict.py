@@ -1,6 +1,7 @@
 """The answer for a group of runs: the best, the cheapest that can't be told from it, and the paper's best."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,9 @@ from runner.baselines.published import Published
 from runner.reports import cells
 from runner.reports.grouping import Group
 from runner.reports.tables import Cell, Table
+from runner.scoring.comparison import codes_of
 from runner.scoring.intervals import unpaired_interval
-from runner.scoring.metrics import encode, macro_f1
+from runner.scoring.metrics import macro_f1
 from runner.scoring.paired import Difference, holm, paired_test
 from runner.scoring.score import counts_of
 from runner.store.runs import Run
@@ -47,9 +49,9 @@ def standings(group: Group) -> list[Standing]:
     if len(group.ranked) < 2:
         return []
     best, *others = group.ranked
-    gold = encode(group.task, [each.gold for each in best.predictions])
-    first, *rest = (encode(group.task, [each.prediction for each in run.predictions]) for run in group.ranked)
-    gaps = [paired_test(gold, codes, first, len(group.task.labels)) for codes in rest]
+    gold, first = codes_of(best)
+    with ThreadPoolExecutor(max_workers=4) as pool:
+        gaps = list(pool.map(lambda run: paired_test(gold, codes_of(run)[1], first, len(group.task.labels)), others))
     corrected = holm([gap.p_value for gap in gaps])
     return [Standing(*each) for each in zip(map(group.name_of, others), others, gaps, corrected, strict=True)]
 
@@ -66,7 +68,8 @@ def standings_table(group: Group, others: Sequence[Standing]) -> Table:
         for each in others
     ]
     columns = ["System", "Macro-F1 minus the best's", "95% interval", "Corrected p", "Verdict"]
-    note = f"Paired tests against {group.name_of(group.ranked[0])}. Holm's correction is applied to p, not to the intervals."
+    best = group.name_of(group.ranked[0])
+    note = f"Paired tests against {best}. Holm's correction is applied to p, not to the intervals."
     return Table("Against the best", columns, rows, note, group.title)
 
 
@@ -96,7 +99,7 @@ def caveats(group: Group, others: Sequence[Standing]) -> list[str]:
 
 def price_assumptions(runs: Sequence[Run]) -> str:
     rates = sorted({run.spec.hourly_rate for run in runs if run.spec.hourly_rate is not None})
-    listed = " or ".join(f"${rate:.2f}" if rate == round(rate, 2) else f"${rate:g}" for rate in rates)
+    listed = " or ".join(f"${cells.price(rate).text}" for rate in rates)
     return f"Local prices assume {listed} per device-hour, and leave out training." if rates else ""
 
 
@@ -120,7 +123,7 @@ def _cheapest_tie(group: Group, ties: Sequence[Standing]) -> Standing | None:
 
 
 def _cheapest(group: Group, ties: Sequence[Standing]) -> Finding:
-    heading, unit = "Cheapest as good", "per 1,000 reviews"
+    heading, unit = "Cheapest of the best", "per 1,000 reviews"
     contenders = [(group.name_of(group.ranked[0]), group.ranked[0]), *((tie.name, tie.run) for tie in ties)]
     unpriced = sum(run.summary.cost.usd_per_1000 is None for _, run in contenders)
     if unpriced == len(contenders):
@@ -138,17 +141,19 @@ def _cheapest(group: Group, ties: Sequence[Standing]) -> Finding:
             f"and its gap to the best could be anywhere from {cells.difference_interval(tie.gap.interval).text}."
         )
         if best_price is not None:
-            rest += f" The best costs ${cells.amount(best_price).text}."
+            rest += f" The best costs ${cells.price(best_price).text}."
     else:
         name, price = group.name_of(group.ranked[0]), best_price
         rest = (
             "is also the cheapest of the runs that can't be told from it."
             if ties
-            else "has no equal here to undercut it."
+            else "has no cheaper rival: every other run is significantly worse."
+            if len(group.ranked) > 1
+            else "is the only complete run."
         )
     if unpriced:
-        rest += f" This leaves out {cells.counted(unpriced, 'run')} as good with no known price."
-    return Finding(heading, f"${cells.amount(price).text}", unit, name, rest)
+        rest += f" This leaves out {unpriced} of them with no known price."
+    return Finding(heading, f"${cells.price(price).text}", unit, name, rest)
 
 
 def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> Finding:
@@ -163,6 +168,6 @@ def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> 
 
     rest = f"is the paper's best model. The best run here is {position(group.ranked[0])}"
     if tie := _cheapest_tie(group, ties):
-        rest += f"; the cheapest as good is {position(tie.run)}"
+        rest += f"; the cheapest of the best is {position(tie.run)}"
     rest += "." + " These runs scored a sample, and the paper the full test set." * group.is_sample
     return Finding("The paper", cells.score(theirs).text, "macro-F1", paper.best_name, rest)

@@ -7,10 +7,11 @@ from runner.reports.grouping import Group, groups, one_group
 from runner.reports.naming import SLICE_KINDS, names, printable, short_value, slice_name
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.scoring.effects import factor_effects, seed_groups
-from runner.store.records import UNANSWERED
+from runner.store.records import UNANSWERED, unread
 from runner.store.runs import Run
 
 __all__ = [
+    "class_table",
     "confusion_table",
     "effects_table",
     "groups",
@@ -43,9 +44,9 @@ def leaderboard(runs: Sequence[Run]) -> Table:
                 cells.interval(score.macro_f1_interval),
                 *map(cells.score, (score.accuracy, score.macro_precision, score.macro_recall)),
                 *map(cells.score, (score.mean_absolute_error, score.quadratic_kappa) * ordinal),
-                cells.count(sum(count for status, count in summary.statuses.items() if status != "ok")),
+                cells.count(unread(summary.statuses)),
                 cells.count(summary.labels_used),
-                cells.amount(summary.cost.usd_per_1000),
+                cells.price(summary.cost.usd_per_1000),
                 cells.amount(summary.cost.reviews_per_second),
             ]
         )
@@ -115,13 +116,30 @@ def slice_tables(run: Run) -> list[Table]:
     return tables
 
 
+def class_table(run: Run) -> Table:
+    score = run.score
+    rows = [
+        [
+            Cell(str(each.label)),
+            *map(cells.score, (each.precision, each.recall, each.f1)),
+            *map(cells.share, (each.true_share, each.predicted_share)),
+        ]
+        for each in score.per_class
+    ]
+    note = ""
+    if score.mean_absolute_error is not None:
+        error, kappa = cells.score(score.mean_absolute_error), cells.score(score.quadratic_kappa)
+        note = f"Mean absolute error {error.text}, quadratic weighted kappa {kappa.text}."
+    return Table("By class", ["Class", "Precision", "Recall", "F1", "True share", "Predicted share"], rows, note)
+
+
 def confusion_table(run: Run) -> Table:
     score = run.score
     some_unread = any(score.unread)
     rows = []
-    for each, counts, unread in zip(score.labels, score.confusion, score.unread, strict=True):
-        total = sum(counts) + unread
-        shown = [Cell(f"{count:,}", count, count / (total or 1)) for count in [*counts, *[unread] * some_unread]]
+    for each, counts, unlabelled in zip(score.labels, score.confusion, score.unread, strict=True):
+        total = sum(counts) + unlabelled
+        shown = [Cell(f"{count:,}", count, count / (total or 1)) for count in [*counts, *[unlabelled] * some_unread]]
         rows.append([Cell(str(each)), *shown])
     columns = ["Gold", *map(str, score.labels), *["no label"] * some_unread]
     return Table("Confusion matrix", columns, rows, "Rows are gold labels and columns are predictions.")
