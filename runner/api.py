@@ -53,12 +53,12 @@ def baseline(model: str | None = None, **settings: Any) -> Result:
 
 def score(predictions: "Location | DataFrame", **settings: Any) -> Result:
     """Score another system's predictions, which have the columns `id` and `prediction`."""
-    return evaluate(**settings, backend="file", sources=[_as_file(predictions)])
+    return evaluate(**settings, backend="file", sources=[str(_as_file(predictions))])
 
 
 def combine(*runs: Location, **settings: Any) -> Result:
     """Join runs that have probabilities, with weights and biases fitted on validation reviews."""
-    return evaluate(**settings, backend="combine", sources=[run.folder for run in find_runs(map(Path, runs))])
+    return evaluate(**settings, backend="combine", sources=[str(run.folder) for run in find_runs(map(Path, runs))])
 
 
 def load(run: Location) -> Result:

@@ -82,9 +82,12 @@ class Template:
         return {"review": review, "domain": domain, "task": self._task.name, "labels": self._task.labels}
 
     def _exports(self, probe: str) -> dict[str, Any]:
-        module = self._template.make_module(self._variables(probe, probe))
-        found = {name: getattr(module, name) for name in EXPORTS if hasattr(module, name)}
-        return {name: value() if callable(value) else value for name, value in found.items()}
+        try:
+            module = self._template.make_module(self._variables(probe, probe))
+            found = {name: getattr(module, name) for name in EXPORTS if hasattr(module, name)}
+            return {name: value() if callable(value) else value for name, value in found.items()}
+        except Exception:
+            self._template.environment.handle_exception()  # raises it again with the template's line numbers
 
     def _checked_words(self, given: Any) -> tuple[str, ...]:
         words = tuple(str(word).strip() for word in given) if isinstance(given, list | tuple) else ()
@@ -124,7 +127,7 @@ def _describe(error: Exception) -> str:
         return "save the template as UTF-8."
     if isinstance(error, RecursionError):
         return "the template includes itself. Give it a name other than the one it extends."
-    return str(error)
+    return f"there is no template {error.name} beside it." if isinstance(error, jinja2.TemplateNotFound) else str(error)
 
 
 def _locate(name: str) -> Path:

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from runner.answers.calibration import fit
+
+
+def system(gold, random, skill, scale=1.0):
+    """Scores from a model trained on even classes, which so calls the rare ones too often."""
+    return scale * (random.normal(size=(len(gold), 5)) + skill * np.eye(5)[gold])
+
+
+def f1_of(gold, probabilities):
+    return f1_score(gold, probabilities.argmax(1), average="macro")
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 30])
+def test_biases_find_the_gain_at_any_scale(scale):
+    random = np.random.default_rng(0)
+    shares = np.array([0.14, 0.03, 0.04, 0.07, 0.72])
+    gold = random.choice(5, 23000, p=shares)
+    scores = system(gold, random, 1.5, scale)
+    adjusted = fit(scores[:3000, :, None], gold[:3000]).probabilities(scores[3000:, :, None])
+    best_known = max(f1_of(gold[3000:], scores[3000:] / scale + np.log(shares) * t) for t in np.linspace(0, 1, 11))
+    assert f1_of(gold[3000:], adjusted) > f1_of(gold[3000:], scores[3000:]) + 0.05
+    assert f1_of(gold[3000:], adjusted) > best_known - 0.01
+
+
+def test_a_useless_part_gets_next_to_no_weight():
+    random = np.random.default_rng(0)
+    gold = random.integers(0, 5, 3000)
+    parts = np.stack([system(gold, random, 1.5), system(gold, random, 0, 5), system(gold, random, 1.5, 10)], -1)
+    assert fit(parts, gold).weights == pytest.approx([1.5, 0, 0.15], rel=0.15, abs=0.02)
+
+
+def test_a_system_that_always_says_the_same_gets_finite_biases():
+    assert np.isfinite(fit(np.zeros((50, 5, 1)), np.arange(50) % 3).biases).all()

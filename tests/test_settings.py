@@ -1,0 +1,80 @@
+import pytest
+
+from runner import InputError
+from runner.settings import make_spec, parse_option, with_config
+
+LLM = {"backend": "openai", "model": "gpt"}
+
+
+def test_flags_are_converted_and_aliases_expanded():
+    spec = make_spec(LLM | {"shots": "5", "temperature": "0.5", "revision": 2})
+    assert (spec.model, spec.shots, spec.temperature, spec.revision) == ("gpt-6-luna", 5, 0.5, "2")
+    assert [parse_option(text)[1] for text in ("a=2", "a=4e-5", "a=True", "a=awq", 'a={"b":1}')] == [
+        2,
+        4e-5,
+        True,
+        "awq",
+        {"b": 1},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"backend": None}, "--backend is required"),
+        ({"model": None}, "--model is required"),
+        ({"shot": 5}, "Did you mean 'shots'"),
+        ({"select": "similiar"}, "Did you mean 'similar'"),
+        ({"shots": "five"}, "shots cannot be 'five'"),
+        ({"limit": 0}, "at least 1"),
+        ({"budget": "nan"}, "at least 0"),
+        ({"replicas": 2}, "does not apply"),
+        ({"backend": "vllm"}, "use --backend openai"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(InputError, match=message):
+        make_spec(LLM | settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"api_key_env": "sk-hidden"},
+        {"option": {"hf_token": "sk-hidden"}},
+        {"option": {"h": {"X-Api-Key": "sk-hidden"}}},
+    ],
+)
+def test_a_key_is_never_taken_as_a_setting(settings):
+    with pytest.raises(InputError) as error:
+        make_spec(LLM | settings)
+    assert "sk-hidden" not in str(error.value)
+
+
+def test_flags_override_a_config_whose_paths_start_beside_it(tmp_path):
+    (tmp_path / "c").mkdir()
+    (tmp_path / "c/run.yaml").write_text("backend: vllm\nshots: 3\npool: p.csv\noption: {a: 4e-5, b: 1}", "utf-8-sig")
+    spec = make_spec(with_config("c/run.yaml", {"model": "smol", "shots": "4", "option": {"b": 2}}))
+    assert (spec.shots, spec.pool, spec.option) == (4, str(tmp_path / "c/p.csv"), {"a": 4e-5, "b": 2})
+
+
+def test_a_saved_spec_does_not_pin_another_model_to_its_revision(tmp_path):
+    (tmp_path / "spec.yaml").write_text("signature: x\nbackend: vllm\nmodel: a/b\nrevision: abc\nmax_tokens: 1")
+    assert make_spec(with_config("spec.yaml", {"shots": 2})).revision == "abc"
+    assert make_spec(with_config("spec.yaml", {"model": "qwen"})).revision is None
+    assert make_spec(with_config("spec.yaml", {"answer": "text"})).max_tokens is None
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"shots: 1\nshots: 2", "'shots' is set twice"),
+        (b"a: 1\n b: [", "line 2"),
+        (b"", "must hold"),
+        (b"\xff\xff", "UTF-8"),
+    ],
+)
+def test_a_bad_config_is_explained(tmp_path, content, message):
+    (tmp_path / "c.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        with_config("c.yaml", {})
