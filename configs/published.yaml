@@ -1,6 +1,7 @@
 # Test-set results of Yeshpanov and Varol (2024), arXiv:2403.19335, to the two digits printed there.
 # Each list is accuracy, macro precision, macro recall, macro-F1.
 pc:
+  training_counts: [23951, 110417]
   results:
     mBERT: {ros: [0.84, 0.74, 0.83, 0.77], rus: [0.85, 0.76, 0.82, 0.78], ib: [0.89, 0.82, 0.79, 0.80]}
     XLM-R: {ros: [0.86, 0.76, 0.83, 0.79], rus: [0.85, 0.75, 0.83, 0.78], ib: [0.89, 0.81, 0.81, 0.81]}
@@ -18,6 +19,7 @@ pc:
       mapping: [0.92, 0.84, 0.88, 0.86]
       market: [0.97, 0.84, 0.91, 0.87]
 sc:
+  training_counts: [20031, 3920, 5758, 9115, 101302]
   results:
     mBERT: {ros: [0.67, 0.34, 0.36, 0.35], rus: [0.63, 0.35, 0.39, 0.36], ib: [0.77, 0.44, 0.36, 0.37]}
     XLM-R: {ros: [0.58, 0.36, 0.42, 0.36], rus: [0.66, 0.36, 0.41, 0.37], ib: [0.77, 0.42, 0.37, 0.39]}

@@ -24,6 +24,7 @@ class Published:
     best_name: str
     best_confusion: list[list[int]]  # rows gold, columns predicted, in the task's label order
     by_domain: dict[str, PublishedResult]  # of the best model
+    training_counts: list[int]  # reviews of each class in the full training set
 
 
 @cache
@@ -42,4 +43,5 @@ def published(task_name: str) -> Published:
             domain: PublishedResult(best["model"], best["train"], *scores)
             for domain, scores in best["by_domain"].items()
         },
+        training_counts=figures["training_counts"],
     )

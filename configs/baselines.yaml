@@ -1,0 +1,37 @@
+# Any key of a recipe can be changed for one run with --option KEY=VALUE.
+
+# Chosen on the validation splits.
+linear:
+  tfidf-lr:
+    pc: {c: 3.0, word_weight: 2.0}
+    sc: {c: 1.0, word_weight: 2.0}
+  svm:
+    pc: {c: 0.2, word_weight: 2.0, smoothing: 3.0, length_power: 0.7}
+    sc: {c: 0.1, word_weight: 2.0, smoothing: 10.0, length_power: 0.7}
+
+# The paper's recipe. It gives no limit on epochs or length; its longest run took 16 epochs.
+fine_tuning:
+  learning_rate: 1.0e-5
+  weight_decay: 1.0e-3
+  batch_size: 32
+  warmup_steps: 800
+  epochs: 20
+  patience: 3
+  max_length: 512
+  freeze_embeddings: false
+  early_stopping_reviews: null
+
+encoders:
+  mbert:
+    model: google-bert/bert-base-multilingual-uncased
+    about: Multilingual BERT, fine-tuned as in the paper.
+  xlm-r:
+    model: FacebookAI/xlm-roberta-base
+    about: XLM-RoBERTa base, fine-tuned as in the paper.
+  rembert:
+    model: google/rembert
+    about: RemBERT, the paper's best model, fine-tuned as there.
+  mbart-50:
+    model: facebook/mbart-large-50
+    about: mBART-50, fine-tuned as in the paper.
+    recipe: {batch_size: 16}
