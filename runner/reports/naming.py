@@ -17,6 +17,8 @@ SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Wr
 def names(runs: Sequence[Run], without: Sequence[str] = ()) -> list[str]:
     """A distinct name for each run: its system, and the settings in which it differs from its namesakes."""
     phrases = [{key: phrase for key, phrase in setting_phrases(run).items() if key not in without} for run in runs]
+    unset = {key: "" for own in phrases for key in own if key.startswith("option ")}
+    phrases = [unset | own for own in phrases]
     labels = [printable(run.summary.name) for run in runs]
     # Shots and calibration change a score so much that they are named across models too.
     shots_vary = len({run.spec.shots for run in runs if run.spec.backend in LLM}) > 1

@@ -1,0 +1,138 @@
+import pandas as pd
+import pytest
+
+import runner
+from benchmarks.report import chromium_page
+from runner.reports import mistakes
+from runner.reports.page import write_report
+from tests.reports.conftest import HOSTILE, Scripted, unfinished
+
+pytestmark = pytest.mark.browser
+
+REVIEWS = [
+    ("Өте жақсы қосымша", "positive", "apps"),
+    ("Маған қатты ұнады", "positive", "books"),
+    ("Жеткізу кешікті", "negative", "books"),
+    ("Mulde jumys istemeidi", "negative", "apps"),
+    (HOSTILE, "negative", "apps"),
+]
+
+
+@pytest.fixture
+def open_report(tmp_path):
+    """Opens a report on some runs, and fails the test on any console message, page error or request."""
+    report, trouble = tmp_path / "report.html", []
+    with chromium_page() as page:
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url.startswith(report.as_uri()) or trouble.append(request.url))
+
+        def opened(*runs):
+            write_report(runs, report)
+            page.goto(report.as_uri())
+            return page
+
+        yield opened
+    assert trouble == []
+
+
+@pytest.fixture
+def scripted_runs():
+    data = pd.DataFrame(REVIEWS, columns=["text", "label", "domain"])
+    replies = {
+        "gloomy": lambda prompt: "<b>білмеймін</b>" if "ұнады" in prompt else "negative",
+        "sunny": lambda prompt: "positive",
+    }
+    settings = {"data": data, "answer": "text", "fallback": "miss", "price": "1,2"}
+    return [runner.evaluate(backend=Scripted(reply), model=name, **settings).run for name, reply in replies.items()]
+
+
+def shown(page):
+    return sorted(page.locator("#mistakes .review").all_text_contents())
+
+
+def test_the_leaderboard_sorts_by_number_by_keyboard_with_unknowns_last(open_report, make_run):
+    page = open_report(
+        make_run("b", 3, 1e-2),
+        make_run("c", 2),
+        make_run("a", 1, 9e-3),
+        unfinished(make_run("d")),
+        make_run("e", 0.1, 1e-9),
+    )
+    table = page.locator("#leaderboard table").first
+
+    def order():
+        return "".join(name[0] for name in table.locator("tbody th").all_text_contents())
+
+    assert order() == "bcaed"
+    price = table.get_by_role("button", name="$ per 1,000")
+    price.click()
+    assert order() == "eabcd"
+    price.press("Enter")
+    assert order() == "baecd"
+    assert table.locator("[aria-sort=descending]").text_content() == "$ per 1,000"
+    table.get_by_role("button", name="System").press("Space")
+    assert order() == "abcde"
+
+
+def test_errors_filter_by_run_class_slice_and_status(open_report, scripted_runs):
+    page = open_report(*scripted_runs)
+    texts = [text for text, _, _ in REVIEWS]
+    assert shown(page) == sorted(texts)
+    for name, choice, expected in [
+        ("run", "sunny", texts[2:]),
+        ("gold", "positive", texts[:2]),
+        ("prediction", "no label", texts[1:2]),
+        ("slice", "books", texts[1:3]),
+        ("slice", "Latin script", texts[3:]),
+        ("slice", "21-50", texts[3:4]),
+        ("status", "unparseable", texts[1:2]),
+    ]:
+        page.select_option(f"[name={name}]", label=choice)
+        assert shown(page) == sorted(expected), choice
+        page.select_option(f"[name={name}]", index=0)
+    page.select_option("[name=run]", label="sunny")
+    page.select_option("[name=slice]", label="books")
+    assert shown(page) == texts[2:3]
+    assert page.locator("#sampled").is_hidden()
+
+
+def test_search_finds_reviews_and_replies_and_shows_the_prompt_as_sent(open_report, scripted_runs):
+    page = open_report(*scripted_runs)
+    for query, expected in [("ЖАҚСЫ", 0), ("оте косымша", 0), ("</script>", 4), ("білмеймін", 1)]:
+        page.fill("[name=search]", query)
+        page.press("[name=search]", "Enter")
+        assert shown(page) == [REVIEWS[expected][0]]
+    page.get_by_text("Prompt as sent").click()
+    gloomy = scripted_runs[0]
+    sent = [message.content for message in gloomy.prompt_of(gloomy.predictions[1])]
+    assert page.locator("#mistakes pre:visible").all_text_contents() == ["<b>білмеймін</b>", *sent]
+    assert page.title().startswith("Kazakh review sentiment")
+
+
+def test_a_sample_is_stated_and_a_system_leads_to_its_errors(open_report, make_run, monkeypatch):
+    monkeypatch.setattr(mistakes, "PAGE_BYTES", 40_000)
+    poor = make_run("poor", 0.5, task="sc", n=2000)
+    page = open_report(make_run("other task"), make_run("good", 1, task="sc", n=2000), poor)
+    profiles = page.locator("[data-profiles]").last
+    profiles.get_by_label("System").first.select_option(label="2. poor")
+    assert poor.folder.name in profiles.locator(".profile:visible").text_content()
+    profiles.get_by_text("Browse its errors").click()
+    errors = sum(each.prediction != each.gold for each in poor.predictions)
+    assert f"of {errors})" in page.locator("#sampled:visible").text_content()
+    page.get_by_text("Show more").click()
+    assert page.locator("#mistakes li", has_text="SC · poor").count() == 40
+
+
+def test_the_page_fits_a_phone_and_its_charts_keep_their_styles(open_report, make_run):
+    long = "a-very-long-model-name-" * 5
+    page = open_report(
+        make_run("linear", 1, 1e-8, backend="baseline"), *(make_run(long, 2, 1e-3, shots=k) for k in (0, 2))
+    )
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator("figure .narrow:visible").count() == page.locator("figure").count() == 4
+    assert page.locator("figure use").evaluate_all(
+        "(marks) => marks.some((m) => getComputedStyle(m).fill == 'rgb(217, 115, 13)')"
+    )
