@@ -16,13 +16,12 @@ class Ledger:
         """The price of the replies received; None once one of them had no known price."""
         return self._confirmed_usd if self._all_priced else None
 
-    def reserve(self, worst_usd: float) -> bool:
-        """Set this much aside, unless that could pass the limit."""
+    def affords(self, worst_usd: float) -> bool:
         committed = self._confirmed_usd + self.unconfirmed_usd + self._reserved_usd
-        if self.limit is not None and committed + worst_usd > self.limit:
-            return False
+        return self.limit is None or committed + worst_usd <= self.limit
+
+    def reserve(self, worst_usd: float) -> None:
         self._reserved_usd += worst_usd
-        return True
 
     def settle(self, reserved_usd: float, paid_usd: float | None) -> None:
         """Swap a reservation for the real price. Where that is unknown, the worst case stands."""

@@ -1,0 +1,63 @@
+"""The openai backend: any server that speaks OpenAI's chat completions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from msgspec.structs import asdict
+
+from runner.backends.api.dialect import first_dialect
+from runner.backends.api.endpoint import endpoint_of
+from runner.backends.api.ledger import Ledger
+from runner.backends.api.session import Session
+from runner.backends.engine import Engine
+from runner.errors import InputError
+from runner.exchange import Request, Response
+from runner.spec import RunSpec
+
+
+def open_api(spec: RunSpec, ledger: Ledger) -> Engine:
+    endpoint = endpoint_of(spec)
+    session = Session(spec, endpoint, ledger, first_dialect(spec, endpoint))
+    if session.pricing is None and ledger.limit is not None:
+        raise InputError(f"--budget needs a price, and none is known for {spec.model} at {endpoint.url}: give --price.")
+    return _ApiEngine(session)
+
+
+class _ApiEngine:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @property
+    def spec(self) -> RunSpec:
+        return self._session.spec
+
+    @property
+    def identity(self) -> Mapping[str, object]:
+        return self._session.identity
+
+    def respond(self, requests: Sequence[Request]) -> Iterable[tuple[int, Response]]:
+        from runner.backends.api.batch import Batches
+        from runner.backends.api.client import Client
+        from runner.backends.api.live import Live
+        from runner.backends.api.relay import Outlet, relay
+
+        async def work(outlet: Outlet) -> None:
+            async with Client(self._session.endpoint) as client:
+                sender = Batches if self.spec.batch else Live
+                await sender(self._session, client, outlet).answer_all(requests)
+
+        return relay(work)
+
+    def details(self) -> dict[str, Any]:
+        session = self._session
+        return {
+            "devices": 0,
+            "endpoint": session.endpoint.url,
+            "served_model": session.served_model,
+            "dialect": asdict(session.dialect),
+            "versions": {"openai": version("openai")},
+        }
+
+    def close(self) -> None:
+        """Connections last for one `respond`, so nothing is held."""

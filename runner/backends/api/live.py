@@ -1,0 +1,182 @@
+"""Asking the server directly: many requests at once, retried, paced and kept within the budget."""
+
+import asyncio
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from tenacity import AsyncRetrying, retry_if_exception_type
+
+from runner.backends.api.client import Client, connections_allowed
+from runner.backends.api.dialect import Dialect
+from runner.backends.api.failures import Rejection, Setback
+from runner.backends.api.pacing import Pacer
+from runner.backends.api.patience import FIRST_REPLY_SECONDS, Patience
+from runner.backends.api.relay import Outlet
+from runner.backends.api.replies import Completion, interpret, parse
+from runner.backends.api.session import Session
+from runner.errors import RunStopped
+from runner.exchange import Request, Response
+from runner.progress import log
+
+MOST_FAULTS = 12  # where a fifth of requests fail, this loses one review in 10,000 test sets
+MOST_THROTTLES = 100
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 4.0
+SCOUTS = 8  # requests that may go before one has worked, a second apart; as many failures in a row stop the run
+THROTTLED_SECONDS = 70  # longer than a limit per minute can last
+CONNECT_TRIES = 2
+NOTICE_SECONDS = 30
+
+
+@dataclass
+class _Tries:
+    faults: int = 0
+    throttles: int = 0
+    timeouts: int = 0
+    backoff: float = 0.0
+
+    def exhausted(self) -> bool:
+        return self.faults >= MOST_FAULTS or self.throttles >= MOST_THROTTLES
+
+
+class Live:
+    def __init__(self, session: Session, client: Client, outlet: Outlet) -> None:
+        self._session, self._client, self._outlet = session, client, outlet
+        self._pacer, self._patience = Pacer(), Patience(session.spec.timeout)
+        self._line = asyncio.Lock()
+        self._landed, self._all_clear = asyncio.Event(), asyncio.Event()
+        self._in_flight = self._failures_in_a_row = 0
+        self._reached = False
+        self._last_reply = time.monotonic()
+        self._throttled_since: float | None = None
+
+    async def answer_all(self, requests: Sequence[Request]) -> None:
+        """A worker takes its next request only once its last reply is stored, so a kill repeats one each at most."""
+        queue = enumerate(requests)
+        workers = connections_allowed(min(self._session.spec.concurrency, len(requests)))
+        message = f"No reply from {self._session.endpoint.url} yet; still trying."
+        notice = asyncio.get_running_loop().call_later(
+            NOTICE_SECONDS, lambda: self._all_clear.is_set() or log.warning(message)
+        )
+        await self._outlet.run(partial(self._work, queue, number) for number in range(workers))
+        notice.cancel()
+
+    async def answer(self, index: int, request: Request) -> None:
+        tries = _Tries()
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Setback),
+            stop=lambda _: tries.exhausted(),
+            wait=lambda _: tries.backoff,
+            reraise=True,
+        )
+        try:
+            await retrying(self._try, index, request, tries)
+        except Setback as setback:
+            await self._deliver(index, Response(ending="failed", error=str(setback)))
+
+    async def _work(self, queue: Iterator[tuple[int, Request]], number: int) -> None:
+        # A wrong key, model or mode then costs one request, and the dialect is settled before the rest go.
+        waiting = asyncio.create_task(self._all_clear.wait())
+        try:
+            await asyncio.wait([waiting], timeout=number if number < SCOUTS else None)
+        finally:
+            waiting.cancel()
+        for index, request in queue:
+            await self.answer(index, request)
+        self._all_clear.set()
+
+    async def _try(self, index: int, request: Request, tries: _Tries) -> None:
+        session = self._session
+        while True:
+            dialect, payload, reserved = await self._admit(request)
+            with self._outlet.holding_paid_work():
+                try:
+                    completion = await self._send(payload, reserved, dialect.cap(request), tries)
+                    outcome = interpret(completion, request, dialect, session.spec)
+                except Rejection as rejection:
+                    outcome = self._verdict(rejection, request, dialect, tries)
+                except Setback as setback:
+                    self._note(setback, tries)
+                    raise
+                if isinstance(outcome, Response):
+                    if outcome.ending in ("complete", "cut_off"):
+                        session.working_modes.add(request.mode)
+                        self._all_clear.set()
+                    return await self._deliver(index, outcome)
+            session.adopt(outcome, instead_of=dialect)
+
+    async def _admit(self, request: Request) -> tuple[Dialect, bytes, float]:
+        """Waits for the rate limit and the budget, and reserves the request's worst case."""
+        session = self._session
+        async with self._line:
+            while True:
+                await self._pacer.turn()
+                dialect = session.dialect
+                payload = session.payload(request, dialect)
+                worst = session.worst_usd(payload, dialect.cap(request), batch=False)
+                if session.ledger.affords(worst):
+                    session.ledger.reserve(worst)
+                    return dialect, payload, worst
+                if not self._in_flight:
+                    raise session.out_of_budget()
+                self._landed.clear()
+                await self._landed.wait()
+
+    async def _send(self, payload: bytes, reserved: float, cap: int, tries: _Tries) -> Completion:
+        session = self._session
+        self._in_flight += 1
+        try:
+            async with self._patience.watching(cap, tries.timeouts):
+                completion = parse(await self._client.complete(payload), session.endpoint)
+        except BaseException as error:
+            if isinstance(error, Rejection | Setback) and not error.maybe_billed:
+                session.ledger.settle(reserved, 0.0)
+            else:
+                session.ledger.write_off(reserved)
+            if isinstance(error, TimeoutError):
+                tries.timeouts += 1
+                raise Setback("no reply in time (--timeout sets how long to wait)") from None
+            raise
+        finally:
+            self._in_flight -= 1
+            self._landed.set()
+        session.settle(reserved, completion.tokens(), batch=False)
+        session.served_model = completion.model
+        self._pacer.answered()
+        self._reached, self._last_reply, self._throttled_since = True, time.monotonic(), None
+        return completion
+
+    def _verdict(self, rejection: Rejection, request: Request, dialect: Dialect, tries: _Tries) -> Response | Dialect:
+        try:
+            return rejection.verdict(request, dialect, self._session.spec)
+        except Setback as setback:
+            self._note(setback, tries)
+            raise
+
+    def _note(self, setback: Setback, tries: _Tries) -> None:
+        """Sets the wait before the next try, or stops the run if the server is plainly out of reach."""
+        now, url = time.monotonic(), self._session.endpoint.url
+        self._reached |= not setback.unreachable
+        if setback.throttled:
+            tries.throttles, tries.backoff = tries.throttles + 1, 0
+            self._pacer.throttled(setback.retry_after)
+            self._throttled_since = self._throttled_since or now
+            if now - self._throttled_since > THROTTLED_SECONDS and not self._in_flight:
+                raise RunStopped(f"{url} has admitted no request for over a minute ({setback}).")
+            return
+        tries.faults += 1
+        tries.backoff = min(FIRST_BACKOFF * 2 ** (tries.faults - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1)
+        self._pacer.pause(setback.retry_after or 0)
+        if not self._reached and tries.faults >= CONNECT_TRIES:
+            raise RunStopped(f"{url} cannot be reached: {setback}. Check --base-url, and that the server is up.")
+        if tries.timeouts and now - self._last_reply > max(FIRST_REPLY_SECONDS, self._session.spec.timeout or 0):
+            raise RunStopped(f"{url} has stopped answering: {setback}.")
+
+    async def _deliver(self, index: int, response: Response) -> None:
+        self._failures_in_a_row = self._failures_in_a_row + 1 if response.ending == "failed" else 0
+        if self._failures_in_a_row >= SCOUTS:
+            url = self._session.endpoint.url
+            self._outlet.stop(RunStopped(f"{SCOUTS} requests in a row failed at {url}: {response.error}."))
+        await self._outlet.deliver([(index, response)])

@@ -1,0 +1,72 @@
+"""From the top tokens at each position of a greedy reply to a log-probability for each label."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import exp, log
+
+from msgspec import Struct, field
+
+FLOOR = -9999  # what servers write for "impossible"
+_OPENERS = " \t\r\n*\"'«Ġ▁"  # white space, also as tokenizers write it, and the marks that models put around an answer
+_TELLING_LETTERS = 3
+
+
+class Token(Struct):
+    token: str
+    logprob: float | None = None
+    raw: list[int] | None = field(default=None, name="bytes")
+
+    def spelled(self) -> bytes:
+        """A token may hold part of a character."""
+        return bytes(self.raw) if self.raw else self.token.encode(errors="replace")
+
+
+class Position(Token):
+    top_logprobs: list[Token] | None = None
+
+
+def choice_logprobs(positions: Sequence[Position], choices: Sequence[str]) -> dict[str, float]:
+    """Labels that were not seen are left out, and so are all where what was seen cannot tell which is likeliest.
+
+    The reply is followed for as long as it spells the start of a label, and each token that it passed over on the way
+    counts for the label that it spells, in any case, or clearly begins.
+    """
+    words = {choice.strip().casefold(): choice for choice in choices}
+    mass: dict[str, float] = defaultdict(float)
+    doubt: dict[str, float] = defaultdict(float)  # mass that may or may not be this label's
+
+    def word_of(spelled: bytes) -> str:
+        return spelled.decode(errors="ignore").lstrip(_OPENERS).casefold()
+
+    def begun_by(word: str) -> list[str]:
+        return [choice for other, choice in words.items() if other.startswith(word) and other != word]
+
+    def count(word: str, probability: float, *, ended: bool) -> None:
+        longer = [] if ended or not word else begun_by(word)
+        exact = words.get(word.rstrip(f"{_OPENERS}.»"))
+        if exact is not None and not longer:
+            mass[exact] += probability
+        elif exact is None and len(longer) == 1 and len(word) >= _TELLING_LETTERS:
+            mass[longer[0]] += probability
+        else:
+            for choice in [*longer, *([] if exact is None else [exact])]:
+                doubt[choice] += probability
+
+    reply, reached = b"", 1.0
+    for position in positions:
+        chosen = position.spelled()
+        for token in position.top_logprobs or ():
+            if token.spelled() != chosen and token.logprob is not None and token.logprob > FLOOR:
+                count(word_of(reply + token.spelled()), reached * exp(token.logprob), ended=False)
+        if chosen.startswith(b"<"):  # the end of the turn, which some servers list
+            reached *= exp(position.logprob or 0)
+            break
+        reply, reached = reply + chosen, reached * exp(position.logprob or 0)
+        if not begun_by(word_of(reply)):
+            break
+    count(word_of(reply), reached, ended=True)
+
+    best = max(mass, key=mass.__getitem__, default=None)
+    if best is None or any(mass.get(each, 0) + more > mass[best] for each, more in doubt.items() if each != best):
+        return {}
+    return {choice: log(mass[choice]) for choice in choices if mass.get(choice)}
