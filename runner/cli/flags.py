@@ -1,5 +1,6 @@
 """Flags made from the settings of RunSpec, so that each is declared once."""
 
+import os
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -39,7 +40,13 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     from runner.settings import parse_option
 
     options = dict(map(parse_option, flags.get("option", ()))) or None
-    return {name: value for name, value in (flags | {"option": options}).items() if value is not None}
+    columns = {name: as_typed(flags.get(name)) for name in ("text_column", "label_column")}
+    return {name: value for name, value in (flags | columns | {"option": options}).items() if value is not None}
+
+
+def as_typed(argument: str | None) -> str | None:
+    """In an ASCII locale, Python leaves an argument's other bytes undecoded."""
+    return argument and os.fsencode(argument).decode("utf-8", "replace")
 
 
 config = click.option("--config", metavar="FILE", help="Settings as YAML, which flags override.")

@@ -36,7 +36,7 @@ def report(runs: tuple[str, ...], out: str, export: str | None) -> None:
 @click.command()
 @click.argument("run")
 def show(run: str) -> None:
-    """Show a run again, with its scores by domain, length and writing form."""
+    """Show a run's scores, also by domain, length and writing form."""
     from runner.reports.terminal import draw
     from runner.reports.views import slice_tables
 

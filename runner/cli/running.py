@@ -1,6 +1,5 @@
 """The commands that run a system."""
 
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -108,8 +107,7 @@ def prompt(review: str | None, **settings: Any) -> None:
 
     It takes the flags of `run`. With a local --model it applies that model's chat template.
     """
-    typed = review and os.fsencode(review).decode("utf-8", "replace")  # whatever the locale
-    click.echo(runner.prompt(typed, **flags.given(settings)))
+    click.echo(runner.prompt(flags.as_typed(review), **flags.given(settings)))
 
 
 COMMANDS = run, sweep, baseline, score, combine, label, prompt

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.digest import digest
 from runner.errors import InputError, did_you_mean
 from runner.locations import bundled
+from runner.prompting.analysis import check_names_are_read, only_prints_review
 from runner.tasks import Task
 
 EXPORTS = ("instruction", "label_words", "inline_shots", "reasons_first", "answer_prefix", "reminder")
+_SLOT = "\0review\0"
 
 
 def bundled_prompts() -> dict[str, Path]:
@@ -43,6 +44,7 @@ class Template:
     def __init__(self, name: str, task: Task) -> None:
         self.path = _locate(name)
         self._task = task
+        self._frames: dict[str, list[str] | None] = {}
         self._loader = _RecordingLoader([self.path.parent, bundled("prompts")])
         environment = ImmutableSandboxedEnvironment(
             loader=self._loader,
@@ -51,12 +53,10 @@ class Template:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        environment.globals.clear()  # fewer names to copy on every render
-        environment.globals["range"] = jinja2.sandbox.safe_range
         with self._naming_mistakes():
             self._template = environment.get_template(self.path.name)
             exported, for_another = self._exports("first"), self._exports("second")
-        self._check_exports_are_read(environment)
+        check_names_are_read(self.path, list(self._loader.sources.values()), EXPORTS)
         if self.question("first", "") == self.question("second", ""):
             raise InputError(f"{self.path} never shows the review: put {{{{ review }}}} in it.")
         if exported != for_another:
@@ -72,11 +72,16 @@ class Template:
         self.digest = digest(list(self._loader.sources.values()))
 
     def question(self, review: str, domain: str) -> str:
-        try:
-            return self._template.render(self._variables(review, domain)).strip()
-        except Exception:
-            with self._naming_mistakes():
-                raise
+        # Where a template only prints the review, what surrounds it is rendered once for each domain.
+        if domain not in self._frames:
+            frame = self._render(_SLOT, domain).split(_SLOT)
+            self._frames[domain] = frame if all(map(only_prints_review, self._loader.sources.values())) else None
+        around = self._frames[domain]
+        return (review.join(around) if around else self._render(review, domain)).strip()
+
+    def _render(self, review: str, domain: str) -> str:
+        with self._naming_mistakes():
+            return self._template.render(self._variables(review, domain))
 
     def _variables(self, review: str, domain: str) -> dict[str, Any]:
         return {"review": review, "domain": domain, "task": self._task.name, "labels": self._task.labels}
@@ -95,16 +100,6 @@ class Template:
             labels = ", ".join(map(str, self._task.labels))
             raise InputError(f"{self.path}: label_words must list one distinct word for each of {labels}.")
         return words
-
-    def _check_exports_are_read(self, environment: jinja2.Environment) -> None:
-        """A misspelt switch would otherwise give an ablation that changes nothing."""
-        if self.path.parent == bundled("prompts"):
-            return
-        trees = [environment.parse(source) for source in self._loader.sources.values()]
-        read = {*EXPORTS, *(name.name for tree in trees for name in tree.find_all(nodes.Name) if name.ctx == "load")}
-        for name in trees[0].find_all(nodes.Name):
-            if name.ctx == "store" and name.name not in read and (hint := did_you_mean(name.name, read)):
-                raise InputError(f"{self.path}, line {name.lineno}: nothing reads {name.name!r}.{hint}")
 
     @contextmanager
     def _naming_mistakes(self) -> Iterator[None]:

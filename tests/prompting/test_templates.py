@@ -1,3 +1,4 @@
+import jinja2
 import pytest
 
 import runner
@@ -86,3 +87,28 @@ def test_default_answer_modes():
     assert request_for("x").mode == "logprobs"
     assert request_for("x", backend="openai").mode == "text"
     assert request_for("x", backend="openai", calibrate=10).mode == "logprobs"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% if domain %}{{ domain }}{% endif %} <{{ review }}> {{ review }}",
+        "{{ review | upper }}",
+        "{{ review[:3] }}{{ review }}",
+        "{% if review | length > 4 %}long {% endif %}{{ review }}",
+        "{% filter upper %}{{ review }}{% endfilter %}",
+        "{% set text %}{{ review }}{% endset %}{{ text | upper }}",
+        "{% macro show() %}{{ review }}{% endmacro %}{{ show() | upper }}",
+        '{% filter upper %}{% include "part.j2" %}{% endfilter %}',
+        '{% import "part.j2" as part with context %}{{ part | string | upper }}',
+        "{% autoescape true %}{{ review }}{% endautoescape %}",
+        "{% block body %}{{ review }}{% endblock %}{{ self.body() | upper }}",
+    ],
+)
+def test_rendering_once_gives_what_jinja_gives_each_time(tmp_path, source):
+    (tmp_path / "t.j2").write_text(source)
+    (tmp_path / "part.j2").write_text("{{ review }}")
+    plain = jinja2.Environment(loader=jinja2.FileSystemLoader(tmp_path)).get_template("t.j2")
+    template = Template("t.j2", TASKS["pc"])
+    for review, domain in [("abc", ""), ("Жақсы <b> {{ x }}", ""), ("abc", "market")]:
+        assert template.question(review, domain) == plain.render(review=review, domain=domain).strip()

@@ -1,0 +1,75 @@
+"""The manual's offline examples run, its links lead somewhere, and its command reference is the real help.
+
+`python -m tests.test_docs` rewrites that reference.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from runner.cli.main import commands
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = ROOT / "docs/commands.md"
+INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+PREFACE = """# Commands
+
+Exit status: 0 complete; 1 incomplete, or most answers unreadable; 2 bad usage or input.
+
+In YAML and Python a setting is its flag with underscores (`base_url`). Paths in a YAML file start from that file's
+folder. `RUNNER_CACHE` moves the cache folder, and `KAZSANDRA_DIR` stands in for `--data-dir`.
+"""
+
+
+def reference():
+    top = click.Context(commands, info_name="python -m runner", terminal_width=116)
+    helps = {name: click.Context(command, top, name).get_help() for name, command in commands.commands.items()}
+    sections = (f"\n## {name}\n\n```text\n{text}\n```\n" for name, text in helps.items())
+    return f"{PREFACE}\n```text\n{top.get_help()}\n```\n{''.join(sections)}"
+
+
+def examples(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def test_the_command_reference_is_the_real_help():
+    assert REFERENCE.read_text("utf-8") == reference(), "run `python -m tests.test_docs`"
+
+
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [
+        pytest.param(page, each, id=f"{page.name}-{each}")
+        for page in PAGES
+        for each in INTERPRETERS
+        if examples(page, each)
+    ],
+)
+def test_offline_examples_run(page, language):
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "HF_HUB_OFFLINE": "1",
+    }
+    program = "\n".join(examples(page, language))
+    done = subprocess.run([*INTERPRETERS[language], program], env=environment, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(reference(), "utf-8")
