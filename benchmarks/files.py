@@ -25,14 +25,14 @@ PANDAS: dict[str, tuple[Callable[[Path], object], Callable[[pd.DataFrame, Path],
         lambda frame, path: frame.to_json(path, orient="records", lines=True, force_ascii=False),
     ),
     "parquet": (pd.read_parquet, lambda frame, path: frame.to_parquet(path)),
-    "xlsx": (pd.read_excel, lambda frame, path: frame.to_excel(path, index=False)),
+    "xlsx": (partial(pd.read_excel, engine="calamine"), lambda frame, path: frame.to_excel(path, index=False)),
 }
 
 
 def seconds(work: Callable[[], object]) -> str:
     start = time.process_time()
     work()
-    return f"{time.process_time() - start:.1f}"
+    return f"{time.process_time() - start:.2f}"
 
 
 def measure(frame: pd.DataFrame, source: Path) -> list[str]:

@@ -25,7 +25,7 @@ def read_parquet(path: Path, spec: RunSpec) -> Table:
             check_size(path, size=unpacked, rows=about.num_rows, columns=len(file.schema_arrow))
             # Without pandas' metadata, an index of ids is a column like any other.
             cells = file.read().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError) as error:
         raise InputError(f"Cannot read {path} as Parquet: {error}") from error
     cells = cells.loc[:, [not name.startswith("__index_level_") for name in cells.columns]]
     return Table(path, cells.set_axis(range(1, len(cells) + 1)))

@@ -29,14 +29,14 @@ class Unlabelled:
     added: list[str]  # the names of the new columns
 
 
-def read_unlabelled(path: Path, spec: RunSpec, out: Path | None = None) -> Unlabelled:
-    """Also checks that the table fits the format of `out` or, without it, every format."""
+def read_unlabelled(path: Path, spec: RunSpec, out: Path) -> Unlabelled:
+    """Also checks that the table can be written in the format of `out`."""
     table = read_table(path, spec)
     column = text_column(table, spec)
     reviews = [Review(id_, text) for id_, text in zip(table.row_order(), table.texts(column), strict=True) if text]
     if not reviews:
         raise InputError(f"{path}: the column {table.names[column]!r} has no text. Name another with --text-column.")
-    _check_cells(table, for_xlsx=out is None or out.suffix.lower() == ".xlsx")
+    _check_cells(table, for_xlsx=out.suffix.lower() == ".xlsx")
 
     def taken(name: str) -> list[int]:
         return table.named([name_key(name)])

@@ -96,7 +96,7 @@ def grid_table(
     body = {
         number: row
         for number, row in enumerate(rows[header + 1 :], header + 2)
-        if any(cell_text(cell).strip() for cell in row)
+        if any(map(str.strip, map(cell_text, row)))
     }
     names = [cell_text(name) for name in rows[header]] if rows else []
     check_size(path, rows=len(body), columns=len(names))

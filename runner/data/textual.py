@@ -78,7 +78,7 @@ def _split(path: Path, source: io.StringIO, separator: str, spaced: bool) -> lis
 
 def read_json_lines(path: Path, spec: RunSpec) -> Table:
     # pandas.read_json rounds long numbers and cannot tell a missing key from a null.
-    lines = io.StringIO(_decoded(path, spec.encoding), newline=None).readlines()
+    lines = list(islice(io.StringIO(_decoded(path, spec.encoding), newline=None), _MOST_ROWS))
     check_size(path, rows=len(lines))
     records = dict(_records(path, lines))
     check_size(path, columns=len(set().union(*records.values())))

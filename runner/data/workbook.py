@@ -1,6 +1,7 @@
 """Reading XLSX workbooks."""
 
 import re
+import zlib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def read_workbook(path: Path, spec: RunSpec) -> Table:
             parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
             has_formulas = any(_FORMULA.search(archive.read(name)) for name in parts)
         sheets = _visible_sheets(path)
-    except (BadZipFile, KeyError, CalamineError) as error:
+    except (BadZipFile, CalamineError, EOFError, KeyError, RuntimeError, ValueError, zlib.error) as error:
         raise InputError(
             f"Cannot read {path} as XLSX ({error}). Save it again as an Excel workbook with no password."
         ) from error

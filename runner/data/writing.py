@@ -68,7 +68,9 @@ def _write_xlsx(table: Table, path: Path) -> None:
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _XLSX_TIMES.items()}
         for row, cells in enumerate([table.names, *_rows(table)]):
             for column, cell in enumerate(cells):
-                if isinstance(cell, bool):
+                if isinstance(cell, str) and cell:
+                    sheet.write_string(row, column, cell)
+                elif isinstance(cell, bool):
                     sheet.write_boolean(row, column, cell)
                 elif _is_xlsx_number(cell):
                     sheet.write_number(row, column, cell)
@@ -86,13 +88,8 @@ def _is_xlsx_number(cell: Any) -> bool:
 
 
 def _xlsx_time(cell: Any) -> type | None:
-    """A spreadsheet has no time zones, and no dates before 1900."""
-    if (
-        isinstance(cell, str)
-        or is_missing(cell)
-        or getattr(cell, "tzinfo", None)
-        or getattr(cell, "year", 1901) <= 1900
-    ):
+    """A spreadsheet has no time zones, and no reliable dates before 1901."""
+    if is_missing(cell) or getattr(cell, "tzinfo", None) or getattr(cell, "year", 1901) <= 1900:
         return None
     return next((kind for kind in _XLSX_TIMES if isinstance(cell, kind)), None)
 

@@ -17,6 +17,8 @@ from runner.errors import InputError
 from runner.spec import RunSpec
 from tests.data.tables import FORMATS, save, typed
 
+OUT = Path("out.csv")
+
 
 def label(source, suffix):
     out = Path(f"out.{suffix}")
@@ -47,9 +49,9 @@ def loaded(path):
 @pytest.mark.parametrize("target", FORMATS)
 def test_columns_values_and_order_are_kept(source, target):
     columns = {"code": ["007", "NA", "007"], "Пікір": [' Жақсы, "өте"\nтез ', "", "null"], "Status": ["a", "b", ""]}
-    unlabelled = read_unlabelled(save(columns, source), RunSpec())
+    unlabelled = read_unlabelled(save(columns, source), RunSpec(), out := Path(f"out.{target}"))
     assert [(review.id, review.text) for review in unlabelled.reviews] == [("1", 'Жақсы, "өте"\nтез'), ("3", "null")]
-    write_labelled(unlabelled, out := Path(f"out.{target}"), {"1": ("positive", 0.98765, "ok")})
+    write_labelled(unlabelled, out, {"1": ("positive", 0.98765, "ok")})
     added = {
         "label": ["positive", "", ""],
         "confidence": ["0.9877", "", ""],
@@ -59,13 +61,13 @@ def test_columns_values_and_order_are_kept(source, target):
 
 
 def test_one_column_may_hold_commas():
-    reviews = read_unlabelled(typed('Отзывы за май\nОтзыв\nЖақсы, тез; арзан\nотзыв\n"a\nb"\n'), RunSpec()).reviews
+    reviews = read_unlabelled(typed('Отзывы за май\nОтзыв\nЖақсы, тез; арзан\nотзыв\n"a\nb"\n'), RunSpec(), OUT).reviews
     assert [review.text for review in reviews] == ["Жақсы, тез; арзан", "отзыв", "a\nb"]
 
 
 def test_a_review_is_not_taken_for_the_header():
     texts = ["Жақсы", "Жоқ, пікір", "Нашар", "Тез"]
-    assert [each.text for each in read_unlabelled(typed("\n".join(["text", *texts])), RunSpec()).reviews] == texts
+    assert [each.text for each in read_unlabelled(typed("\n".join(["text", *texts])), RunSpec(), OUT).reviews] == texts
 
 
 def test_csv_is_for_excel_and_keeps_its_separator():
@@ -135,7 +137,7 @@ def test_a_column_of_mixed_types_is_text_in_parquet():
 def test_a_value_that_cannot_be_written_is_found_before_any_work():
     pq.write_table(pa.table({"text": ["a"], "when": pa.array([10**8], pa.date32())}), "in.parquet")
     with pytest.raises(InputError, match="column 'when'"):
-        read_unlabelled(Path("in.parquet"), RunSpec(), Path("out.csv"))
+        read_unlabelled(Path("in.parquet"), RunSpec(), OUT)
 
 
 def test_a_cell_too_long_for_xlsx_is_found_before_any_work():

@@ -120,7 +120,7 @@ def test_json_lines_with_a_mark_and_a_lone_surrogate():
 def test_an_ascii_locale_changes_nothing():
     script = (
         "from pathlib import Path; from runner.data.labelling import *; from runner.spec import RunSpec;"
-        "write_labelled(read_unlabelled(Path('reviews.csv'), RunSpec()), Path('out.jsonl'), {})"
+        "out = Path('out.jsonl'); write_labelled(read_unlabelled(Path('reviews.csv'), RunSpec(), out), out, {})"
     )
     typed(CLEAN)
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -198,3 +198,16 @@ def test_a_dataframe_is_read_back_exactly_under_a_name_for_its_content():
 def test_a_parquet_index_of_ids_is_a_column():
     pd.DataFrame({"id": ["x"], "text": ["a"], "label": [5]}).set_index("id").to_parquet("r.parquet")
     assert load("r.parquet").reviews == [Review("x", "a", 5)]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_a_damaged_file_never_gives_a_traceback(suffix):
+    path = save({"text": ["Жақсы", "Нашар"], "rating": [5, 1]}, suffix)
+    whole, refused = path.read_bytes(), 0
+    for place in range(0, len(whole), 61):
+        path.write_bytes(whole[:place] + b"\xff\xff" + whole[place + 2 :])
+        try:
+            load(path)
+        except InputError:
+            refused += 1
+    assert refused > 10
