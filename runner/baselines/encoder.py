@@ -39,12 +39,18 @@ def load(source: Path, **settings: Any) -> tuple[Any, Any, list[str]]:
     """The model, its tokenizer, and the names of the weights that the checkpoint lacks."""
     try:
         with quiet():
-            tokenizer: Any = AutoTokenizer.from_pretrained(source)
+            tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             model, report = AutoModelForSequenceClassification.from_pretrained(
-                source, output_loading_info=True, **settings
+                source, trust_remote_code=False, output_loading_info=True, **settings
             )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load {source} as a classifier: {str(error).splitlines()[0]}") from error
+    except Exception as error:  # a damaged or unsuitable model fails in a dozen libraries' own ways
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"Cannot load {source} as a classifier: {reason}") from error
+    # Without its files, transformers makes up a tokenizer that reads every word as unknown.
+    if not any((source / name).is_file() for name in ("tokenizer.json", *tokenizer.vocab_files_names.values())):
+        raise InputError(f"{source} has no tokenizer: save the model's tokenizer in the same folder.")
+    if tokenizer.pad_token_id is None:
+        raise InputError(f"{source} has no padding token, so it cannot classify in batches: choose an encoder.")
     positions = getattr(model.config, "max_position_embeddings", None)
     if positions and tokenizer.model_max_length > positions:
         tokenizer.model_max_length = positions - 2  # RoBERTa's family reserves two
@@ -60,7 +66,11 @@ def tokenise(tokenizer: Any, texts: Sequence[str]) -> tuple[list[list[int]], lis
         [token for token, added in zip(ids, mask, strict=True) if added or token not in control]
         for ids, mask in zip(encoded["input_ids"], encoded["special_tokens_mask"], strict=True)
     ]
-    return rows, [bool(each.overflowing) for each in encoded.encodings]
+    longest = tokenizer.model_max_length
+    return rows, [
+        len(ids) == longest and len(tokenizer(text, split_special_tokens=True, verbose=False)["input_ids"]) > longest
+        for ids, text in zip(encoded["input_ids"], texts, strict=True)
+    ]
 
 
 def classify(source: Path, dtype: str | None, texts: Sequence[str]) -> Scores:

@@ -27,6 +27,12 @@ def ngrams(texts: Sequence[str]) -> Any:
     return sparse.hstack([characters, words], format="csr")
 
 
+def signature() -> Any:
+    """The n-grams of a text with every letter. If they change, a kept model's weights no longer mean anything."""
+    letters = " ".join(chr(code) for code in range(0x21, 0x500))
+    return np.sort(ngrams([f"{letters} Өтеее жaқсы!!! shch zh gh kh ch sh a'g'o' 👍"]).indices)
+
+
 def _shortened(text: str) -> str:
     return _RUN.sub(r"\1\1", text)
 

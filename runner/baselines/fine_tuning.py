@@ -25,6 +25,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 from runner.baselines.encoder import load, quiet, tokenise
 from runner.baselines.examples import Examples, texts_of
 from runner.baselines.recipes import FineTuning
+from runner.errors import InputError
 from runner.progress import log, progress_bar
 from runner.scoring.metrics import confusion, macro_f1
 from runner.spec import RunSpec
@@ -72,7 +73,12 @@ def fine_tune(
             callbacks=[EarlyStoppingCallback(recipe.patience), _Clock(advance)],
         )
         trainer.remove_callback(PrinterCallback)
-        trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
+        try:
+            trainer.train(resume_from_checkpoint=_last_whole_checkpoint(checkpoints))
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"Training {spec.model} does not fit in the GPU's memory: lower --option batch_size or max_length."
+            ) from error
         trainer.save_model(str(folder))
     (folder / "training_args.bin").unlink()  # a pickle, which nothing reads
 

@@ -12,7 +12,7 @@ import sklearn
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from runner.baselines.features import ngrams
+from runner.baselines.features import ngrams, signature
 from runner.baselines.scores import Scores
 from runner.errors import InputError, explained
 from runner.store.files import replacing
@@ -50,12 +50,15 @@ class LinearModel:
 
     def save(self, folder: Path) -> None:
         with replacing(folder / FILE) as draft:
-            np.savez(draft, columns=self.columns, link=self.link, offsets=self.offsets, **vars(self.margins))
+            arrays = {"columns": self.columns, "link": self.link, "offsets": self.offsets, **vars(self.margins)}
+            np.savez(draft, signature=signature(), **arrays)
 
     @classmethod
     def load(cls, folder: Path) -> "LinearModel":
         try:
             with explained(f"read {folder / FILE}"), np.load(folder / FILE, allow_pickle=False) as saved:
+                if not np.array_equal(saved["signature"], signature()):
+                    raise InputError(f"{folder} was trained on another release's features: delete it and train again.")
                 margins = Margins(saved["scales"], saved["weights"], saved["intercepts"], float(saved["length_power"]))
                 return cls(saved["columns"], margins, saved["link"], saved["offsets"])
         except (BadZipFile, EOFError, KeyError, ValueError) as error:

@@ -1,0 +1,100 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import runner
+from runner.baselines import linear_training
+from runner.baselines.catalog import open_baseline
+from runner.errors import InputError
+from runner.tasks import Review
+from tests.baselines.conftest import made_up_reviews, spec_of
+
+REVIEWS = made_up_reviews("pc", 5, seed=1)
+
+
+@pytest.fixture
+def spec(write_reviews):
+    return spec_of("tfidf-lr", pool=write_reviews(made_up_reviews("pc", 20)))
+
+
+def test_other_reviews_never_train_again(spec, monkeypatch):
+    first = open_baseline(spec).predict(REVIEWS)
+    monkeypatch.delattr(linear_training, "fit_linear")
+    moved = shutil.move(spec.pool, "moved.csv")
+    elsewhere = replace(spec, pool=moved, data="mine.csv", limit=3, sample_seed=7, calibrate=10, hourly_rate=1.0)
+
+    second = open_baseline(elsewhere).predict(REVIEWS[:3])
+    assert second.training == first.training
+    assert [each.probabilities for each in second.predictions] == [each.probabilities for each in first.predictions[:3]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"model": "svm"}, {"text": "cleaned"}, {"seed": 1}, {"option": {"c": 9}}, {"pool": None, "data": "sample"}],
+)
+def test_whatever_changes_the_model_changes_its_identity(spec, change):
+    assert open_baseline(replace(spec, **change)).identity != open_baseline(spec).identity
+
+
+def test_an_edited_training_file_trains_again(spec, write_reviews):
+    before = open_baseline(spec).predict(REVIEWS).training.model_folder
+    write_reviews(made_up_reviews("pc", 20, seed=5))
+    assert open_baseline(spec).predict(REVIEWS).training.model_folder != before
+
+
+def test_a_kept_folder_is_a_model_wherever_it_is_copied(spec, tmp_path):
+    trained = open_baseline(replace(spec, text="cleaned", train="ib")).predict(REVIEWS)
+    copy = shutil.move(trained.training.model_folder, tmp_path / "copy")
+    system = open_baseline(spec_of(copy))
+    outcome = open_baseline(system.spec).predict(REVIEWS)
+
+    assert (system.spec.text, system.spec.train) == ("cleaned", "ib")
+    assert [each.probabilities for each in outcome.predictions] == [each.probabilities for each in trained.predictions]
+    assert (outcome.labels_used, outcome.training.seconds) == (40, trained.training.seconds)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"task": "sc"}, "trained with --task pc"),
+        ({"text": "cleaned"}, "trained with --text raw"),
+        ({"train": "ros"}, "leave out --train"),
+        ({"pool": "more.csv"}, "leave out --pool"),
+        ({"option": {"c": 1}}, "no option 'c'"),
+    ],
+)
+def test_a_kept_folder_refuses_settings_that_it_was_not_trained_with(spec, change, message):
+    folder = open_baseline(spec).predict(REVIEWS).training.model_folder
+    with pytest.raises(InputError, match=message):
+        open_baseline(spec_of(folder, **change))
+
+
+def test_a_damaged_card_says_what_to_do(spec):
+    folder = open_baseline(spec).predict(REVIEWS).training.model_folder
+    Path(folder, "baseline.json").write_text("{")
+    with pytest.raises(InputError, match="delete the folder and train again"):
+        open_baseline(spec).predict(REVIEWS)
+
+
+def test_twins_of_training_reviews_are_counted_and_the_score_without_them_is_given(spec, write_reviews):
+    twins = [Review(f"twin {r.id}", f"{r.text.upper()}!!! 🙂", r.label) for r in made_up_reviews("pc", 20)[18:22]]
+    wrong = [Review(r.id, r.text, {"negative": "positive", "positive": "negative"}[r.label]) for r in REVIEWS]
+    result = runner.baseline(model=spec.model, pool=spec.pool, data=write_reviews(twins + wrong, "test.csv"))
+
+    [warning] = [each for each in result.metrics["warnings"] if "training data" in each]
+    assert warning.startswith("4 of 14 reviews")
+    assert warning.endswith(f"{4 / 14:.4f} with them, and 0.0000 without.")
+
+
+def test_scoring_the_training_file_is_refused_before_training_and_after(spec, tmp_path):
+    itself = made_up_reviews("pc", 20)
+    with pytest.raises(InputError, match="40 of the 40 scored reviews are in the training data"):
+        open_baseline(spec).predict(itself)
+    assert not (tmp_path / "cache" / "models").exists()
+
+    kept = open_baseline(spec_of(open_baseline(spec).predict(REVIEWS).training.model_folder))
+    with pytest.raises(InputError, match="in the training data"):
+        kept.predict(itself)
+    assert not kept.predict([Review(each.id, each.text) for each in itself]).warnings  # labelling scores nothing
