@@ -1,50 +1,56 @@
 """Exact nearest neighbours by the cosine of character n-gram TF-IDF vectors.
 
-A few hundred n-grams occur in so many texts that they make up most of a sparse product's work. They go through a
-dense product instead, and the rest are added from an inverted index. That float32 pass only shortlists: the
-shortlist is ranked in float64, pair by pair, so the result never depends on how BLAS split a batch.
+A hundred or so n-grams occur in so many texts that they are most of a sparse product's work. They go through a dense
+product instead, and the rest are added from an inverted index. That float32 pass only shortlists: the shortlist is
+ranked in float64, pair by pair, so the result never depends on how BLAS split a batch.
 """
 
+import os
 import random
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import sgemm
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from runner.data.cleaning import clean
 from runner.data.folding import fold
 
-NGRAM_SIZES = range(2, 5)
-_DENSE_SHARE = 0.04  # of the pool: an n-gram in more texts than this is cheaper in the dense product
-_DENSE_AT_MOST = 512
-_BATCH = 128
+NGRAM_RANGE = (3, 4)
+_DENSE_NGRAMS = 112
+_BATCH = 256  # queries in one dense product
+_STRIP_SCORES = 1 << 18  # scores in one pass over the index, few enough to stay in the CPU's cache
+_MOST_THREADS = 4  # each holds a batch's scores
 _GROUP = 32  # texts that share one maximum when the shortlist is drawn
-_FLOAT32_ERROR = 1e-4
+_FLOAT32_SLACK = 0.9999
 
 Indices = NDArray[np.intp]
 
 
 def nearest(
     pool: Sequence[str], queries: Sequence[str], count: int, *, spelling: Callable[[str], str] = fold
-) -> Iterator[list[int]]:
+) -> list[list[int]]:
     """For each query, the indices of its `count` nearest pool texts: nearest first, with no twin of the query."""
     distinct = distinct_texts(pool)
     kept = list(distinct.values())
-    if not kept or not count:
-        yield from ([] for _ in queries)
-        return
-    vectors = _tfidf([spelling(text) for text in chain((pool[index] for index in kept), queries)], len(kept))
-    search = _Search(vectors[: len(kept)])
-    for start in range(0, len(queries), _BATCH):
-        batch = vectors[len(kept) + start : len(kept) + start + _BATCH]
-        for query, found in zip(queries[start : start + _BATCH], search.top(batch, count + 1), strict=True):
-            twin = distinct.get(clean(query))
-            unrelated = (place for place in range(len(kept)) if place not in found)
-            ranked = (kept[place] for place in chain(found, unrelated))
-            yield list(islice((index for index in ranked if index != twin), count))
+    if not kept:
+        return [[] for _ in queries]
+    counts = _ngram_counts([spelling(text) for text in chain((pool[index] for index in kept), queries)])
+    search = _Search(counts[: len(kept)])
+    batches = (counts[start : start + _BATCH] for start in range(len(kept), counts.shape[0], _BATCH))
+
+    def complete(query: str, found: list[int]) -> list[int]:
+        twin = distinct.get(clean(query))
+        unrelated = (place for place in range(len(kept)) if place not in found)
+        ranked = (kept[place] for place in chain(found, unrelated))
+        return list(islice((index for index in ranked if index != twin), count))
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        found = chain.from_iterable(threads.map(lambda batch: search.top(batch, count + 1), batches))
+        return list(map(complete, queries, found))
 
 
 def distinct_texts(pool: Sequence[str]) -> dict[str, int]:
@@ -56,74 +62,77 @@ def distinct_texts(pool: Sequence[str]) -> dict[str, int]:
     return {clean(pool[index]): index for index in shuffled}
 
 
-def _tfidf(texts: Sequence[str], fitted: int) -> csr_array:
-    """Unit rows, weighted by the first `fitted` texts alone: what scikit-learn's `char_wb` analyzer gives."""
+def _ngram_counts(texts: Sequence[str]) -> csr_array:
+    """What scikit-learn's `char_wb` analyzer counts, with each distinct word cut up only once."""
     vocabulary: dict[str, int] = {}
     words = [[vocabulary.setdefault(word, len(vocabulary)) for word in text.split()] for text in texts]
     rows = np.repeat(np.arange(len(texts)), list(map(len, words)))
-    word_counts = _counts(rows, np.fromiter(chain.from_iterable(words), np.intp), (len(texts), len(vocabulary)))
-    vectors = word_counts @ _ngram_counts(list(vocabulary))
-    frequency = np.bincount(vectors.indices[: vectors.indptr[fitted]], minlength=vectors.shape[1])
-    vectors.data *= np.where(frequency, np.log((1 + fitted) / (1 + frequency)) + 1, 0)[vectors.indices]
-    vectors.eliminate_zeros()
-    vectors.sort_indices()
-    vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
-    return vectors
+    word_counts = _tally(rows, np.fromiter(chain.from_iterable(words), np.intp), (len(texts), len(vocabulary)))
+    return (word_counts @ _ngrams_of_words(list(vocabulary))).tocsc().tocsr()  # the quickest way to sort each row
 
 
-def _ngram_counts(words: list[str]) -> csr_array:
-    """Words by n-grams. Each n-gram is numbered from the number of its beginning and its last character."""
+def _ngrams_of_words(words: list[str]) -> csr_array:
+    """Each n-gram is numbered from the number of its beginning and its last character."""
     padded = "".join(f" {word} " for word in words)
     characters = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), np.uint32)
     owners = np.repeat(np.arange(len(words)), np.fromiter(map(len, words), np.intp) + 2)
     starts, codes = np.arange(len(characters)), characters.astype(np.intp)
+    shortest, longest = NGRAM_RANGE
     rows, columns, width = [], [], 0
-    for size in range(2, NGRAM_SIZES.stop):
+    for size in range(2, longest + 1):
         fits = owners[starts] == np.append(owners, [-1] * size)[starts + size - 1]
         starts = starts[fits]
-        distinct, codes = np.unique(codes[fits] << 21 | characters[starts + size - 1], return_inverse=True)
-        if size in NGRAM_SIZES:
+        codes = codes[fits] << 21 | characters[starts + size - 1]
+        if size >= shortest:
+            distinct, codes = np.unique(codes, return_inverse=True)
             rows.append(owners[starts])
             columns.append(codes + width)
             width += len(distinct)
-    return _counts(np.concatenate(rows), np.concatenate(columns), (len(words), width))
+    return _tally(np.concatenate(rows), np.concatenate(columns), (len(words), width))
 
 
-def _counts(rows: Indices, columns: Indices, shape: tuple[int, int]) -> csr_array:
-    return csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+def _tally(rows: Indices, columns: Indices, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), np.int32), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
 
 
 class _Search:
-    def __init__(self, pool: csr_array) -> None:
-        self.pool = pool
-        postings = pool.astype(np.float32).T.tocsr()
-        postings.resize((pool.shape[1], -(-pool.shape[0] // _GROUP) * _GROUP))
-        frequency = np.diff(postings.indptr)
-        commonest = np.argsort(-frequency)[:_DENSE_AT_MOST]
-        self.common = commonest[frequency[commonest] > _DENSE_SHARE * pool.shape[0]]
-        self.rare = np.setdiff1d(np.flatnonzero(frequency), self.common)
-        self.dense = postings[self.common].toarray()
-        self.postings = postings[self.rare]
-        self.scores = np.empty((_BATCH, postings.shape[1]), np.float32)
+    """A query's length does not change its ranking, and its IDF is kept on the pool's side, so it is plain counts."""
 
-    def top(self, queries: csr_array, count: int) -> Iterator[list[int]]:
+    def __init__(self, counts: csr_array) -> None:
+        texts, ngrams = counts.shape
+        frequency = np.bincount(counts.indices, minlength=ngrams)
+        idf = (np.log((1 + texts) / (1 + frequency)) + 1)[counts.indices]
+        self.weights = csr_array((counts.data * idf, counts.indices, counts.indptr), shape=counts.shape)
+        self.weights.data *= idf / np.repeat(np.sqrt(self.weights.power(2).sum(axis=1)), np.diff(counts.indptr))
+        self.postings = self.weights.astype(np.float32).T.tocsr()
+        self.postings.resize((ngrams, -(-texts // _GROUP) * _GROUP))
+        self.common = np.argsort(-frequency)[:_DENSE_NGRAMS]
+        self.is_rare = np.isin(np.arange(ngrams), self.common, invert=True)
+        self.dense = self.postings[self.common].toarray()
+
+    def top(self, queries: csr_array, count: int) -> list[list[int]]:
         """For each query, up to `count` texts that share an n-gram with it, nearest first."""
-        rows, texts = _shortlist(self._rough_scores(queries.astype(np.float32)), count)
-        exact = queries[rows].multiply(self.pool[texts]).sum(axis=1)
-        ranked = texts[np.lexsort((texts, -exact.round(12), rows))].tolist()
-        ends = np.cumsum(np.bincount(rows, minlength=queries.shape[0])).tolist()
-        return (ranked[start:end][:count] for start, end in zip([0, *ends], ends, strict=False))
+        rows, texts = map(np.concatenate, zip(*self._shortlists(queries, count), strict=True))
+        exact = queries[rows].multiply(self.weights[texts]).sum(axis=1)
+        ranked = texts[np.lexsort((texts, -exact, rows))].tolist()
+        bounds = np.searchsorted(rows, np.arange(queries.shape[0] + 1)).tolist()
+        return [ranked[start:end][:count] for start, end in pairwise(bounds)]
 
-    def _rough_scores(self, queries: csr_array) -> NDArray[np.float32]:
-        scores = self.scores[: queries.shape[0]]
-        rare = queries[:, self.rare]
-        hits = self.postings[rare.indices]
-        hits.data *= np.repeat(rare.data, np.diff(hits.indptr))
-        # Laid end to end, a query's postings are one row with repeated columns, which toarray adds up.
-        csr_array((hits.data, hits.indices, hits.indptr[rare.indptr]), shape=scores.shape).toarray(out=scores)
-        if len(self.common):
-            sgemm(1, self.dense.T, queries[:, self.common].toarray().T, beta=1, c=scores.T, overwrite_c=True)
-        return scores
+    def _shortlists(self, queries: csr_array, count: int) -> Iterator[tuple[Indices, Indices]]:
+        common_scores = queries[:, self.common].toarray().astype(np.float32) @ self.dense
+        repeats = queries.data * self.is_rare[queries.indices]
+        rare = np.repeat(queries.indices, repeats)
+        rare_bounds = np.append(0, np.cumsum(repeats))[queries.indptr]
+        strip = np.empty_like(common_scores[: 1 + _STRIP_SCORES // self.dense.shape[1]])
+        for start in range(0, queries.shape[0], len(strip)):
+            bounds = rare_bounds[start : start + len(strip) + 1]
+            scores = strip[: len(bounds) - 1]
+            hits = self.postings[rare[bounds[0] : bounds[-1]]]
+            # Laid end to end, a query's postings are one row with repeated columns, which toarray adds up.
+            csr_array((hits.data, hits.indices, hits.indptr[bounds - bounds[0]]), scores.shape).toarray(out=scores)
+            scores += common_scores[start : start + len(strip)]
+            rows, texts = _shortlist(scores, count)
+            yield rows + start, texts
 
 
 def _shortlist(scores: NDArray[np.float32], count: int) -> tuple[Indices, Indices]:
@@ -136,7 +145,7 @@ def _shortlist(scores: NDArray[np.float32], count: int) -> tuple[Indices, Indice
     maxima = grouped.max(axis=1)
     groups = maxima.shape[1]
     floor = np.partition(maxima, -count)[:, -count] if count <= groups else np.zeros(len(scores), np.float32)
-    floor = np.maximum(floor - _FLOAT32_ERROR, 0)[:, None]
+    floor = floor[:, None] * _FLOAT32_SLACK
     rows, group = np.nonzero(maxima > floor)
     pair, member = np.nonzero(grouped[rows, :, group] > floor[rows])
     return rows[pair], member * groups + group[pair]
