@@ -40,7 +40,7 @@ def evidence_of(task: Task, parts: Sequence[Sequence[Prediction]]) -> Floats:
         return [known.get(key, unseen) for key in keys]
 
     table = np.array([[row(prediction) for prediction in part] for part in parts]).reshape(len(parts), -1, len(keys))
-    return np.log(np.maximum(table, 1e-30)).transpose(1, 2, 0)
+    return np.asarray(np.log(np.maximum(table, 1e-30)).transpose(1, 2, 0))
 
 
 def fit(evidence: Floats, gold: Codes) -> Adjustment:
@@ -108,4 +108,4 @@ def _climb(scores: Floats, gold: Codes, importance: Floats, start: Floats) -> Fl
         f1[np.diff(edges) < 1e-9] = -1  # no bias separates reviews with equal thresholds
         best = f1.argmax()
         biases[label] = (edges[best] + edges[best + 1]) / 2
-    return biases - biases.mean()
+    return np.asarray(biases - biases.mean())

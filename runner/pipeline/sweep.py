@@ -47,7 +47,7 @@ class Sweep:
         distinct: dict[str, _Cell] = {}
         for cell in grid.cells:
             job = checked(cell.name, cell.spec, self._folder)
-            on_test = cell.on_test and checked(cell.name, cell.on_test, self._folder / "winner")
+            on_test = checked(cell.name, cell.on_test, self._folder / "winner") if cell.on_test else None
             distinct.setdefault(job.signature, _Cell(cell.name, job, on_test))
         self._cells = list(distinct.values())
 
@@ -72,7 +72,8 @@ class Sweep:
                 seeds = systems.setdefault(digest(job.spec.settings("system") | {"seed": None}), [])
                 seeds.append((f"on test, if the costliest cell wins ({cell.name})", job))
         for systems in candidates.values():
-            lines += max(map(_forecast, systems.values()), key=_at_worst)
+            costliest = max(map(_forecast, systems.values()), key=_at_worst)
+            lines += costliest
         return lines
 
 
