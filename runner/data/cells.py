@@ -1,14 +1,13 @@
 """A table's cells, whatever their type, as text."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from runner.data.cleaning import without_surrogates  # noqa: F401
 
 
 def is_missing(cell: Any) -> bool:
@@ -29,11 +28,6 @@ def tidy_text(cell: Any) -> str:
     """The same text whichever system saved it: plain spaces and line ends, and `й` as one character."""
     text = cell_text(cell).strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", text)
-
-
-def without_surrogates(text: str) -> str:
-    """Half of an emoji, as cutting a UTF-16 string leaves, cannot be hashed or saved."""
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def examples(values: Iterable[object], most: int = 5) -> str:

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from runner.data.cells import cell_text, is_missing, without_surrogates
+from runner.data.cells import cell_text, is_missing
+from runner.data.cleaning import without_surrogates
 from runner.data.table import Table, check_size
 from runner.errors import InputError, explained
 from runner.locations import cache_folder

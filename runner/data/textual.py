@@ -12,7 +12,8 @@ from typing import Any
 
 import pandas as pd
 
-from runner.data.cells import examples, without_surrogates
+from runner.data.cells import examples
+from runner.data.cleaning import without_surrogates
 from runner.data.columns import HEADER_ROWS, find_header
 from runner.data.table import MAX_BYTES, MAX_ROWS, Table, check_size, grid_table
 from runner.errors import InputError

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from runner.backends.engine import Engine
-from runner.data.cells import without_surrogates
+from runner.data.cleaning import without_surrogates
 from runner.digest import digest
 from runner.errors import InputError, RunStopped
 from runner.exchange import Request, Response, Usage

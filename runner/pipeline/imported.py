@@ -1,7 +1,6 @@
 """Another system's predictions, read from a file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from hashlib import file_digest
 from pathlib import Path
 
@@ -25,8 +24,7 @@ class ImportedSystem:
     def predict(self, reviews: Sequence[Review]) -> Outcome:
         from runner.data.predictions import read_predictions
 
-        known_ids = {review.id for review in scored_reviews(replace(self.spec, limit=None)).reviews}
-        labels = read_predictions(self._path, self.spec, reviews, known_ids)
+        labels = read_predictions(self._path, self.spec, reviews, scored_reviews(self.spec).known_ids)
         predictions = [
             Prediction(review.id, review.label, label, "empty" if label is None else "ok")
             for review, label in zip(reviews, labels, strict=True)

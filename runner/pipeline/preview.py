@@ -1,6 +1,6 @@
 """One review's prompt, as the model would read it."""
 
-from runner.data.cells import without_surrogates
+from runner.data.cleaning import without_surrogates
 from runner.data.sources import scored_reviews
 from runner.errors import InputError
 from runner.prompting.queries import Queries
