@@ -5,8 +5,9 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 
+from benchmarks import gpu_check
 from benchmarks.random_models import save_model
-from runner.backends.local import torch_onednn
+from runner.backends.local import torch_onednn, torch_recurrence
 from runner.backends.local.torch_packed import ARCHITECTURES, PackedRuntime, can_pack
 from runner.errors import InputError
 from tests.local.models import (
@@ -150,3 +151,11 @@ def test_overflow_is_an_error_and_no_answer(tmp_path, mode):
 @pytest.mark.real_model
 def test_smol_equals_the_plain_pass():
     check_all(SMOL, [request(REVIEWS[1]), request(choices=WORDS), request(mode="text"), request(mode="constrained")])
+
+
+def test_the_gpu_check_passes_in_bfloat16_and_catches_a_wrong_state(monkeypatch):
+    shape = {**TINY, **SHAPES["qwen3_5_text"], "initializer_range": 0.1}
+    assert gpu_check.check(shape, "cpu")["Passed"] == "yes"
+    rule = torch_recurrence._delta_rule
+    monkeypatch.setattr(torch_recurrence, "_delta_rule", lambda *inputs: rule(*inputs[:-1], inputs[-1] + 1))
+    assert gpu_check.check(shape, "cpu")["Passed"] == "NO"

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +37,10 @@ class Checkpoint:
 
     def _download(self, *patterns: str) -> Path:
         from huggingface_hub import snapshot_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
 
-        with _hub_errors_explained(self.model, self.revision):
+        shown = patterns != SMALL_FILES and sys.stderr.isatty()
+        with _hub_errors_explained(self.model, self.revision), nullcontext() if shown else disable_progress_bars():
             # Subfolders and "consolidated" files hold the same weights again, for other runtimes.
             skipped = ["*/*", "consolidated*"]
             return Path(

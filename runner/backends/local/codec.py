@@ -130,6 +130,7 @@ def loading(model: str) -> Iterator[None]:
     """Keeps transformers quiet, and turns its failure to read a model into one sentence."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity(logging.ERROR)
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": None, "leave": False}))
     try:
         yield
     except Exception as error:
@@ -141,6 +142,7 @@ def loading(model: str) -> Iterator[None]:
         raise InputError(f"Cannot load {model}: {reason}") from error
     finally:
         logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
 
 
 def overflow(model: str) -> InputError:

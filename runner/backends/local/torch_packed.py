@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
 
 from runner.backends.local import torch_onednn
@@ -45,6 +45,21 @@ def can_pack(config: PreTrainedConfig) -> bool:
     return text.model_type in ARCHITECTURES and not length_dependent and not bidirectional
 
 
+class _OnlyWhereRead(nn.Module):
+    """The last layer's feed-forward block. No token depends on its output, so most positions can skip it."""
+
+    places: Tensor
+
+    def __init__(self, block: nn.Module) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        output = torch.zeros_like(hidden)
+        output[:, self.places] = self.block(hidden[:, self.places])
+        return output
+
+
 class PackedRuntime(PlainRuntime):
     def __init__(self, model: PreTrainedModel, reader: Reader, batch_tokens: int | None, *, share: bool = True) -> None:
         """Changes `model` in place: from then on it runs only here."""
@@ -57,6 +72,8 @@ class PackedRuntime(PlainRuntime):
             if type(module).__name__ == "Qwen3_5GatedDeltaNet":
                 module.forward = partial(recurrent_forward, module)
                 self._least_shared = max(self._least_shared, _LEAST_SHARED_IF_RECURRENT)
+        last_layer = self.model.get_decoder().layers[-1]
+        last_layer.mlp = _OnlyWhereRead(last_layer.mlp)
         torch_onednn.adopt(model, model.get_input_embeddings().get_parameter("weight"))
 
     def details(self) -> dict[str, Any]:
@@ -122,11 +139,12 @@ class PackedRuntime(PlainRuntime):
         """The logits after each of the branches at the places `read`."""
         pack = Pack(branches, open_paths, memory)
         device = self.model.device
-        last_tokens = [pack.offsets[place + 1] - 1 for place in read]
+        last_tokens = torch.tensor([pack.offsets[place + 1] - 1 for place in read] or [0])
+        self.model.get_decoder().layers[-1].mlp.places = last_tokens
         logits: Tensor = self.model(
             input_ids=torch.tensor([pack.tokens], device=device),
             position_ids=torch.from_numpy(pack.positions)[None].to(device),
-            logits_to_keep=torch.tensor(last_tokens or [0]),
+            logits_to_keep=last_tokens,
             use_cache=False,
             pack_attention=PackAttention(pack),
             pack_recurrence=PackRecurrence(pack, device),

@@ -25,6 +25,10 @@ _UNLESS_SET = {
 _NO_ROOM = re.compile("out of memory|No available memory|larger than the available KV cache|exceeds available Mamba")
 
 
+def worker_environment() -> dict[str, str]:
+    return {**_UNLESS_SET, **os.environ, **_ALWAYS}
+
+
 class VllmProcess:
     def __init__(self, model: str) -> None:
         self._model = model
@@ -43,7 +47,7 @@ class VllmProcess:
                 stdout=output,
                 stderr=output,
                 pass_fds=[theirs.fileno()],
-                env={**_UNLESS_SET, **os.environ, **_ALWAYS, "PYTHONPATH": search_path},
+                env={**worker_environment(), "PYTHONPATH": search_path},
                 start_new_session=True,
             )
 

@@ -15,6 +15,7 @@ from runner.errors import InputError
 from runner.progress import log
 from runner.spec import RunSpec
 
+CPU_SETTINGS = {"enforce_eager": True, "block_size": 32, "kv_cache_memory_bytes": 2**31}
 _HEADROOM = 512  # tokens, for a stricter retry and for prompts that tokenise worse than the longest ones
 _JOBS_PER_SEND = 128
 _MOST_IN_FLIGHT = 1024
@@ -69,7 +70,7 @@ class VllmRuntime:
             "use_tqdm_on_load": False,
         }
         if device_type == "cpu":
-            settings |= {"enforce_eager": True, "block_size": 32, "kv_cache_memory_bytes": 2**31}
+            settings |= CPU_SETTINGS
         if self._recurrent:
             # Each running request holds a state of some 50 MB, and vLLM refuses to start without room for them all.
             settings["max_num_seqs"] = 64

@@ -1,0 +1,73 @@
+"""What sharing prefixes gains on transformers for Qwen3.5's and Gemma 4's layers, at five shots, with random weights.
+
+python -m benchmarks.hybrids
+"""
+
+import argparse
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from benchmarks.engines_work import Timed, markdown, probability_gap, score_requests, spread_by_length, timed
+from benchmarks.random_models import random_model, save_model
+from runner.backends.local.engines import open_local
+from runner.exchange import Request
+from runner.spec import RunSpec
+
+_SIZE = {"hidden_size": 512, "intermediate_size": 1536, "num_attention_heads": 4, "num_key_value_heads": 1}
+MODELS: dict[str, dict[str, Any]] = {
+    "Qwen3.5, 6 recurrent layers of 8": {
+        "model_type": "qwen3_5_text",
+        "num_hidden_layers": 8,
+        "head_dim": 128,
+        "linear_num_key_heads": 2,
+        "linear_num_value_heads": 4,
+    },
+    # The window is shorter than the prompts, so that it has an effect.
+    "Gemma 4, 5 sliding layers of 6": {
+        "model_type": "gemma4_unified_text",
+        "num_hidden_layers": 6,
+        "head_dim": 128,
+        "global_head_dim": 256,
+        "sliding_window": 256,
+    },
+}
+
+
+def rows(seed: int = 1) -> list[dict[str, str]]:
+    requests = score_requests(256, seed, shots=5)
+    chosen = spread_by_length(requests, 32)
+    few = [requests[index] for index in chosen]
+    table = []
+    for name, shape in MODELS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            save_model(Path(folder), random_model(**_SIZE, **shape))
+            shared = _run(folder, requests)
+            unshared = _run(folder, few, enable_prefix_caching=False)
+            plain = _run(folder, few, attn_implementation="sdpa")
+        pairs = zip(chosen, plain.responses, strict=True)
+        gap = max(probability_gap(shared.responses[index].logprobs, response.logprobs) for index, response in pairs)
+        table.append(
+            {
+                "Model": name,
+                "Shared, reviews/s": f"{shared.rate:.1f}",
+                "Prompt tokens shared": f"{shared.cached_tokens / shared.prompt_tokens:.0%}",
+                "Over the same code, sharing off": f"{shared.rate / unshared.rate:.1f}x",
+                "Over the plain pass": f"{shared.rate / plain.rate:.1f}x",
+                "Largest gap to the plain pass": f"{gap:.0e}",
+            }
+        )
+    return table
+
+
+def _run(folder: str, requests: list[Request], **option: Any) -> Timed:
+    with closing(open_local(RunSpec(backend="transformers", model=folder, option=option), list)) as engine:
+        timed(engine, requests[:1])
+        return timed(engine, requests)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1, help="picks the reviews and the shots")
+    print(markdown(rows(parser.parse_args().seed)))
