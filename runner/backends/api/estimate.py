@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import json, structs
@@ -78,7 +79,7 @@ def _hub_counts(spec: RunSpec, requests: Sequence[Request]) -> tuple[list[Range]
 
 
 def _tiktoken_counts(spec: RunSpec, requests: Sequence[Request]) -> tuple[list[Range], str] | None:
-    if not re.match(r"(ft:)?(chat)?(gpt-|o\d)", spec.model):
+    if not re.match(r"(ft:)?(chat)?(gpt-|o\d)", spec.model) or not find_spec("tiktoken"):
         return None
     import tiktoken
 

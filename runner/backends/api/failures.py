@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runner.backends.api.dialect import REASONING_ROOMS, Dialect
 from runner.backends.api.endpoint import Endpoint
-from runner.data.cells import without_surrogates
+from runner.data.cleaning import without_surrogates
 from runner.errors import InputError, RunStopped
 from runner.exchange import Request, Response, Usage
 from runner.spec import RunSpec

@@ -20,6 +20,10 @@ class Token(Struct):
         """A token may hold part of a character."""
         return bytes(self.raw) if self.raw else self.token.encode(errors="replace")
 
+    def ends_turn(self) -> bool:
+        """vLLM lists that token by its name, and llama.cpp as nothing."""
+        return self.spelled()[:1] in (b"", b"<")
+
 
 class Position(Token):
     top_logprobs: list[Token] | None = None
@@ -57,11 +61,12 @@ def choice_logprobs(positions: Sequence[Position], choices: Sequence[str]) -> di
         chosen = position.spelled()
         for token in position.top_logprobs or ():
             if token.spelled() != chosen and token.logprob is not None and token.logprob > FLOOR:
-                count(word_of(reply + token.spelled()), reached * exp(token.logprob), ended=False)
-        if chosen.startswith(b"<"):  # the end of the turn, which some servers list
-            reached *= exp(position.logprob or 0)
+                spelled = reply if token.ends_turn() else reply + token.spelled()
+                count(word_of(spelled), reached * exp(token.logprob), ended=token.ends_turn())
+        reached *= exp(position.logprob or 0)
+        if position.ends_turn():
             break
-        reply, reached = reply + chosen, reached * exp(position.logprob or 0)
+        reply += chosen
         if not begun_by(word_of(reply)):
             break
     count(word_of(reply), reached, ended=True)

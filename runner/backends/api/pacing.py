@@ -61,7 +61,7 @@ class Pacer:
             self._takes_bursts |= self._rate == inf and admitted >= BURST
             self._rate = (HEADROOM * admitted + 1) / self._seconds
             self._catch_up = self._throttled_for if self._takes_bursts else SHORTEST_PAUSE
-            self._next_turn = now - self._catch_up
+            self._next_turn = now - max(self._catch_up - 1 / self._rate, 0)
         kept = exp(-elapsed / MEMORY_SECONDS)
         self._sent, self._rejected, self._seconds = self._sent * kept, self._rejected * kept, self._seconds * kept
         self._measured_at, self._throttled_for = now, 0.0

@@ -10,7 +10,7 @@ from runner.backends.api.dialect import Dialect
 from runner.backends.api.endpoint import Endpoint
 from runner.backends.api.failures import Rejection, Setback, unsupported, with_more_room
 from runner.backends.api.logprobs import Position, choice_logprobs
-from runner.data.cells import without_surrogates
+from runner.data.cleaning import without_surrogates
 from runner.exchange import Request, Response, Usage
 from runner.spec import RunSpec
 

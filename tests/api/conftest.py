@@ -1,0 +1,18 @@
+import pytest
+
+from benchmarks.api_server import Server, serving
+
+
+@pytest.fixture
+def server():
+    with serving(Server()) as running:
+        yield running
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("runner.backends.api.live.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("runner.backends.api.live.LONGEST_BACKOFF", 0.002)
+    monkeypatch.setattr("runner.backends.api.batch_calls.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("runner.backends.api.batch_calls.SETTLING_SECONDS", 0.001)
+    monkeypatch.setattr("runner.backends.api.batch.FIRST_POLL", 0.001)

@@ -1,0 +1,165 @@
+import subprocess
+import sys
+import time
+
+import pytest
+
+import runner
+from benchmarks.api_server import completion, error, reply, serving
+from runner.backends.api.ledger import Ledger
+from runner.errors import InputError, RunStopped
+from runner.locations import cache_folder
+from tests.api.asking import ask, ask_until, engine_for, in_turn, requests, right_answers, texts
+from tests.api.batch_server import BatchServer
+
+ASKED = requests(21)  # the first goes live, to test the server
+
+
+@pytest.fixture
+def provider(quick_retries):
+    provider = BatchServer()
+    with serving(provider.server):
+        yield provider
+
+
+def ask_all(provider, asked=ASKED, ledger=None, **settings):
+    responses = ask(provider.server, asked, ledger, batch=True, **settings)
+    assert texts(responses) == right_answers(asked) and set(provider.server.answered.values()) == {1}
+    return responses
+
+
+def records():
+    return list((cache_folder() / "batches").rglob("*.json"))
+
+
+def waiting_process(provider):
+    """Another process, which submits the requests after the first and waits."""
+    provider.running = True
+    code = "import sys; from tests.api.asking import *; list(engine_for(sys.argv[1], batch=True).respond(requests(21)))"
+    return subprocess.Popen([sys.executable, "-c", code, provider.server.url], stderr=subprocess.DEVNULL)
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_unordered_rows_are_joined_and_cost_half(provider):
+    ledger = Ledger(None)
+    first, *rest = ask_all(provider, ledger=ledger, price="0,1000000")
+    assert (
+        provider.submitted == [20] and not first.batch and {(each.batch, each.seconds) for each in rest} == {(True, 3)}
+    )
+    assert (ledger.paid_usd, ledger.unconfirmed_usd) == (2 + 20 * 1, 0) and not records()
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_ROWS", 8), ("MOST_BYTES", 2800)])
+def test_batches_are_split_at_the_limits(provider, monkeypatch, limit, value):
+    monkeypatch.setattr(f"runner.backends.api.batch.{limit}", value)
+    ask_all(provider)
+    assert provider.submitted == [8, 8, 4]
+
+
+def test_batches_go_in_turn_where_the_queue_is_small(provider):
+    provider.queue_limit = 3
+    ask_all(provider)
+    assert provider.submitted == [20, 10, 5, *[2] * 10]
+
+
+def test_only_expired_failed_and_missing_rows_are_submitted_again(provider):
+    provider.ending = "expired"
+    provider.row_script = in_turn("expired", "expired", "missing", (500, {"error": {"message": "Oops"}}), (200, {}))
+    ask_all(provider)
+    assert provider.submitted == [20, 5]
+
+
+def test_rows_that_cannot_be_answered_have_their_own_endings(provider):
+    outcomes = {
+        "пікір 1": (400, {"error": {"message": "No", "code": "invalid_prompt"}}),
+        "пікір 2": (400, {"error": {"message": "No", "code": "context_length_exceeded"}}),
+        "пікір 3": "expired",
+    }
+    provider.row_script = lambda body: outcomes.get(body["messages"][-1]["content"])
+    responses = ask(provider.server, requests(5), batch=True)
+    assert [each.ending for each in responses] == ["complete", "refused", "too_long", "failed", "complete"]
+    assert provider.submitted == [4, 1, 1, 1, 1] and "Too late" in responses[3].error
+
+
+def test_rows_cut_off_while_reasoning_are_asked_again_with_room(provider):
+    provider.row_script = lambda body: (200, completion(body, "", "length")) if body["max_tokens"] < 99 else None
+    ask_all(provider)
+    assert provider.submitted == [20, 20]
+
+
+def test_a_mode_that_is_not_honoured_is_found_before_any_batch(provider):
+    provider.server.script = lambda body: reply(completion(body, "5"))
+    ask_until(InputError, provider.server, requests(9, mode="logprobs"), batch=True)
+    assert not provider.files
+
+
+@pytest.mark.parametrize(("ending", "kind", "kept"), [("failed", InputError, 1), ("cancelled", RunStopped, 21)])
+def test_a_refused_or_cancelled_batch_stops_the_run(provider, ending, kind, kept):
+    provider.ending = ending
+    arrived, _ = ask_until(kind, provider.server, ASKED, batch=True)
+    assert len(arrived) == kept and provider.submitted == [20] and not records()
+
+
+def test_a_server_without_a_batch_api_says_so(server):
+    assert "no Batch API" in ask_until(InputError, server, ASKED, batch=True)[1]
+
+
+def test_a_creation_whose_reply_was_lost_is_not_repeated(provider):
+    provider.after_creating = lambda: error(502, "Bad gateway")
+    ask_all(provider)
+    assert provider.submitted == [20]
+
+
+def test_a_kill_before_the_id_is_saved_does_not_submit_twice(provider):
+    def kill():
+        process.kill()
+        process.wait()
+
+    provider.after_creating = kill
+    process = waiting_process(provider)
+    until(lambda: process.returncode is not None)
+    assert b'"batch_id":null' in records()[0].read_bytes()
+    provider.running = False
+    ask_all(provider, ASKED[1:])
+    assert provider.submitted == [20]
+
+
+def test_a_second_run_neither_repeats_a_batch_nor_loses_rows_that_it_did_not_ask_for(provider):
+    process = waiting_process(provider)
+    until(lambda: any(batch["status"] == "in_progress" for batch in provider.batches.values()))
+    assert "Another run" in ask_until(RunStopped, provider.server, ASKED[1:], batch=True)[1]
+    process.kill()
+    process.wait()
+    provider.running, spent_nothing = False, Ledger(0)
+    ask_all(provider, ASKED[1:6], spent_nothing, price="1,1")
+    provider.batches.clear()  # the provider keeps files for a month only
+    ask_all(provider, ASKED[6:], spent_nothing, price="1,1")
+    assert not provider.batches and not records() and spent_nothing.paid_usd == 0
+
+
+def test_rows_outlive_a_caller_that_fails_to_store_them(provider):
+    arrivals = engine_for(provider.server.url, batch=True).respond(ASKED)
+    next(arrivals), next(arrivals)
+    arrivals.close()
+    ask_all(provider, ASKED[1:])
+    assert provider.submitted == [20]
+
+
+def test_the_budget_covers_batches(provider):
+    provider.row_script = lambda body: (200, completion(body, "5", usage={"completion_tokens": 32}))
+    ledger = Ledger(100)
+    arrived, message = ask_until(RunStopped, provider.server, ASKED, ledger, batch=True, price="0,1000000")
+    assert "budget" in message and provider.submitted == [6] and len(arrived) == 7 and ledger.paid_usd == 2 + 6 * 16
+
+
+def test_batch_results_go_into_the_same_cache(provider):
+    settings = {"backend": "openai", "model": "m", "task": "sc", "data": "sample", "base_url": provider.server.url}
+    batched = runner.evaluate(**settings, batch=True).run
+    live = runner.evaluate(**settings).run
+    assert len(provider.server.requests) == 1 and live.predictions == batched.predictions and live.summary.score

@@ -1,0 +1,54 @@
+from math import exp, log
+
+import pytest
+
+from runner.backends.api.logprobs import Position, Token, choice_logprobs
+
+DIGITS, POLARITY, KAZAKH = tuple("12345"), ("negative", "positive"), ("жағымсыз", "жағымды")
+
+
+def probabilities(choices, *positions):
+    """Each position maps tokens to probabilities, the generated one first."""
+
+    def fields(token, probability):
+        return ("\ufffd", log(probability), list(token)) if isinstance(token, bytes) else (token, log(probability))
+
+    listed = [
+        Position(*fields(*next(iter(top.items()))), top_logprobs=[Token(*fields(*each)) for each in top.items()])
+        for top in positions
+    ]
+    found = choice_logprobs(listed, choices)
+    assert found == choice_logprobs(listed, choices[::-1])
+    return {choice: exp(logprob) for choice, logprob in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("choices", "positions", "expected"),
+    [
+        (DIGITS, [{"5": 0.6, "4": 0.2, "The": 0.1}], {"5": 0.6, "4": 0.2}),
+        (DIGITS, [{"The": 0.6, "55": 0.2, "-5": 0.1}], {}),
+        (DIGITS, [{" ": 0.5, "1": 0.1}, {"5": 0.8, "1": 0.1}], {"5": 0.4, "1": 0.15}),
+        (DIGITS, [{"The": 0.9, "2": 0.05}, {"5": 0.9}], {"2": 0.05}),
+        (DIGITS, [], {}),
+        (POLARITY, [{"negative": 0.35, "Positive": 0.3, " positive": 0.2}], {"negative": 0.35, "positive": 0.5}),
+        (POLARITY, [{"Neg": 0.7, "pos": 0.2}, {"ative": 0.9, "lect": 0.1}], {"negative": 0.63, "positive": 0.2}),
+        (POLARITY, [{"ne": 0.8, "positive": 0.1}, {"utral": 0.99}], {"positive": 0.1}),
+        (POLARITY, [{"It": 0.5, "n": 0.3, "positive": 0.1}], {}),
+        (KAZAKH, [{"жағым": 0.9}, {"ды": 0.7, "с": 0.2}], {"жағымды": 0.63, "жағымсыз": 0.18}),
+        (KAZAKH, [{"Бұл": 0.5, "жағ": 0.4}], {}),
+        (("оң", "теріс"), [{"о": 0.8, "тер": 0.1}, {b"\xd2": 1}, {b"\xa3": 0.5}], {"оң": 0.4, "теріс": 0.1}),
+        (
+            ("good", "good enough"),
+            [{"good": 0.8}, {"<|im_end|>": 0.7, " en": 0.2}],
+            {"good": 0.56, "good enough": 0.16},
+        ),
+        (("good", "good enough"), [{"good": 0.8}, {" enough": 0.6, ".": 0.3}], {"good": 0.24, "good enough": 0.48}),
+    ],
+)
+def test_top_tokens_become_label_probabilities_or_none(choices, positions, expected):
+    assert probabilities(choices, *positions) == pytest.approx(expected)
+
+
+def test_a_floored_logprob_is_missing():
+    position = Position("5", -0.1, top_logprobs=[Token("5", -0.1), Token("4", -9999.0), Token("3", None)])
+    assert choice_logprobs([position], DIGITS) == pytest.approx({"5": -0.1})
