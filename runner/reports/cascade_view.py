@@ -21,6 +21,9 @@ Intervals = list[tuple[float, float]]
 
 
 def cascade_items(group: Group, every_run: Sequence[Run]) -> list[str | Chart | Table]:
+    tested = {run.summary.system_digest for run in every_run if run.spec.split == "test"}
+    if all(run.spec.split == "valid" and run.summary.system_digest in tested for run in group.runs):
+        return []  # these runs are here to choose a threshold for others
     items: list[str | Chart | Table] = []
     for cascade in cascades(group, every_run):
         intervals = [macro_f1_interval(step.counts) for step in cascade.steps]
@@ -79,7 +82,7 @@ def _draw(cascade: Cascade, intervals: Intervals, size: Size) -> Figure:
         mark.set(ls="", marker="D", ms=7, color=COLOURS[1], mec="white", clip_on=False)
         lines.append(mark)
     priced = cascade.steps[0].usd_per_1000 is not None
-    figure, axes = canvas(size, "Least certain reviews sent to the LLM", lines, headroom=38 if priced else 8)
+    figure, axes = canvas(size, "Least certain reviews sent to the LLM", lines, headroom=40 if priced else 8)
     for line in lines:
         axes.add_line(line)
     axes.fill_between(
@@ -91,5 +94,5 @@ def _draw(cascade: Cascade, intervals: Intervals, size: Size) -> Figure:
     if priced:
         dollars = axes.secondary_xaxis("top")
         dollars.set_xticks([step.share for step in ticks], [cells.price(step.usd_per_1000).text for step in ticks])
-        dollars.set_xlabel("US dollars per 1,000 reviews")
+        dollars.set_xlabel("US dollars per 1,000 reviews", labelpad=8)
     return figure

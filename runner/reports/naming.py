@@ -1,5 +1,6 @@
 """Short names that tell runs apart, and the names of slices."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
@@ -11,6 +12,7 @@ from runner.store.runs import Run
 
 # What a sweep usually varies. Other settings are named only where these leave two runs with one name.
 USUAL = ("shots", "select", "prompt", "train", "thinking", "calibrate", "seed")
+SECRET = re.compile(r"(key|token|secret|password|authorization)$", re.IGNORECASE)
 SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Writing form"}
 
 
@@ -47,7 +49,9 @@ def setting_phrases(run: Run) -> dict[str, str]:
     settings = run.spec.settings("system", "reviews")
     if run.spec.backend in LLM and not run.spec.shots:
         del settings["select"]
-    options = {f"option {key}": f"{key}={value}" for key, value in settings.pop("option", {}).items()}
+    options = {
+        f"option {key}": short_value("option", {key: value}) for key, value in settings.pop("option", {}).items()
+    }
     phrases = {key: _phrase(key, value) for key, value in settings.items()}
     ordered = {key: phrases[key] for key in USUAL if key in phrases} | phrases | options
     return {key: printable(phrase) for key, phrase in ordered.items()}
@@ -55,6 +59,10 @@ def setting_phrases(run: Run) -> dict[str, str]:
 
 def short_value(setting: str, value: object) -> str:
     """A setting's value without the folders and credentials that a mailed report should not carry."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={short_value(str(key), each)}" for key, each in value.items()) or "none"
+    if SECRET.search(setting):
+        return "(hidden)"
     if isinstance(value, tuple | list):
         return " + ".join(short_value(setting, each) for each in value)
     if isinstance(value, str) and setting == "base_url":
@@ -75,14 +83,15 @@ def printable(text: str) -> str:
 def _phrase(setting: str, value: object) -> str:
     if setting == "shots":
         return f"{value}-shot"
-    if value is None or value is False or (setting == "calibrate" and not value):
+    if setting == "calibrate":
+        return f"calibrated on {value:,}" if value else ""
+    if value is None or value is False:
         return ""
     text = short_value(setting, value)
     special = {
         "select": text,
         "train": text.upper(),
         "thinking": "thinking",
-        "calibrate": f"calibrated on {text}",
         "text": f"{text} text",
     }
     return special.get(setting, f"{setting.replace('_', ' ')} {text}")

@@ -160,5 +160,6 @@ def _export(chapter: Chapter, folder: Path) -> None:
     for chart, stem in zip(charts, file_stems(chart.heading for chart in charts), strict=True):
         write_atomically(folder / f"{stem}.svg", chart.render(PAPER, "svg"))
         write_atomically(folder / f"{stem}.pdf", chart.render(PAPER, "pdf"))
+        write_atomically(folder / f"{stem}.txt", f"{chart.heading}. {scope}. {chart.note}\n".encode())
     for each, stem in zip(chapter.profiles, file_stems(each.name for each in chapter.profiles), strict=True):
         write_tables((replace(table, scope=f"{each.name}. {scope}") for table in each.tables), folder / "runs" / stem)

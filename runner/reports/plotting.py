@@ -24,7 +24,7 @@ MARKERS = "osD^vP<X"
 FONT_SIZE = 9
 
 Size = tuple[float, float]  # the figure's width and the plot's height, in points
-WIDE: Size = (780, 260)
+WIDE: Size = (780, 240)
 NARROW: Size = (290, 230)
 PAPER: Size = (468, 210)
 

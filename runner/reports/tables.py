@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +81,7 @@ def to_latex(table: Table) -> str:
         return " & ".join(map(_latex_text, texts)) + r" \\"
 
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
+    headings = map(_latex_heading, table.columns, alignment)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
@@ -87,7 +89,7 @@ def to_latex(table: Table) -> str:
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
-        line(table.columns),
+        " & ".join(headings) + r" \\",
         r"\midrule",
         *(line(cell.text for cell in row) for row in table.rows),
         r"\bottomrule",
@@ -113,7 +115,9 @@ def file_stems(titles: Iterable[str]) -> list[str]:
     """A distinct name for each title that is safe in a path, a URL and LaTeX's \\input."""
     stems: list[str] = []
     for title in titles:
-        stem = base = "-".join(re.findall("[a-z0-9]+", title.lower().replace(",", "")))[:100].strip("-") or "untitled"
+        stem = base = (
+            "-".join(re.findall("[a-z0-9]+", re.sub("[,']", "", title.lower())))[:100].strip("-") or "untitled"
+        )
         copies = 1
         while stem in stems:
             copies += 1
@@ -134,6 +138,12 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "–": "--", "−": "$-$", "±": r"$\pm$", "→": r"$\to$"}
     | {"≤": r"$\leq$", "≥": r"$\geq$"}
 )
+
+
+def _latex_heading(text: str, alignment: str) -> str:
+    """On several lines if it is long, so that it does not widen a column of numbers."""
+    lines = map(_latex_text, textwrap.wrap(text, 12, break_long_words=False, break_on_hyphens=False))
+    return rf"\shortstack[{alignment}]{{\strut " + r"\\".join(lines) + r"\strut}"
 
 
 def _latex_text(text: str) -> str:

@@ -18,6 +18,7 @@ from runner.scoring.score import counts_of
 from runner.store.runs import Run
 
 SIGNIFICANCE = 0.05
+CHEAPEST = "Cheapest of the best"
 HOW_TO_PRICE = "To get a price, repeat a run with --hourly-rate (your own hardware) or --price (an API)."
 
 
@@ -114,46 +115,53 @@ def _best(group: Group, ties: int) -> Finding:
     return Finding("Best", cells.score(score.macro_f1).text, "macro-F1", group.name_of(group.ranked[0]), rest)
 
 
-def _cheapest_tie(group: Group, ties: Sequence[Standing]) -> Standing | None:
-    """The cheapest of the ties, unless the best run is known to cost no more."""
-    priced = [(price, tie) for tie in ties if (price := tie.run.summary.cost.usd_per_1000) is not None]
-    best_price = group.ranked[0].summary.cost.usd_per_1000
-    cheaper = [pair for pair in priced if best_price is None or pair[0] < best_price]
-    return min(cheaper, key=lambda pair: pair[0])[1] if cheaper else None
+def _price(run: Run) -> float | None:
+    return run.summary.cost.usd_per_1000
 
 
 def _cheapest(group: Group, ties: Sequence[Standing]) -> Finding:
-    heading, unit = "Cheapest of the best", "per 1,000 reviews"
-    contenders = [(group.name_of(group.ranked[0]), group.ranked[0]), *((tie.name, tie.run) for tie in ties)]
-    unpriced = sum(run.summary.cost.usd_per_1000 is None for _, run in contenders)
-    if unpriced == len(contenders):
-        rest = "for the best run" + " or for those that can't be told from it" * bool(ties)
-        name, fastest = max(contenders, key=lambda pair: pair[1].summary.cost.reviews_per_second or 0)
-        if speed := fastest.summary.cost.reviews_per_second:
-            rest += f". The fastest of them, {name}, labels" if ties else ". It labels"
-            rest += f" {cells.amount(speed).text} reviews a second"
-        return Finding(heading, "–", "price unknown", "No price is known", f"{rest}. {HOW_TO_PRICE}")
-    best_price = group.ranked[0].summary.cost.usd_per_1000
-    if tie := _cheapest_tie(group, ties):
-        name, price = tie.name, tie.run.summary.cost.usd_per_1000
+    best, contenders = group.ranked[0], _contenders(group, ties)
+    run = _cheapest_of(contenders)
+    if run is None:
+        return _unpriced(group, contenders)
+    if run is not best:
+        gap = next(tie.gap for tie in ties if tie.run is run)
         rest = (
-            f"is the cheapest that can't be told from the best. It scores {cells.score(tie.run.score.macro_f1).text}, "
-            f"and its gap to the best could be anywhere from {cells.difference_interval(tie.gap.interval).text}."
+            f"is the cheapest that can't be told from the best. It scores {cells.score(run.score.macro_f1).text}, "
+            f"and its gap to the best could be anywhere from {cells.difference_interval(gap.interval).text}."
         )
-        if best_price is not None:
-            rest += f" The best costs ${cells.price(best_price).text}."
+    elif ties:
+        rest = "is also the cheapest of the runs that can't be told from it."
     else:
-        name, price = group.name_of(group.ranked[0]), best_price
-        rest = (
-            "is also the cheapest of the runs that can't be told from it."
-            if ties
-            else "has no cheaper rival: every other run is significantly worse."
-            if len(group.ranked) > 1
-            else "is the only complete run."
-        )
-    if unpriced:
+        rest = "stands alone" + ": every other run is significantly worse" * (len(group.ranked) > 1) + "."
+    rest += f" A million reviews would cost {_per_million(run)}"
+    rest += "." if run is best else f", against {_per_million(best)} with the best."
+    if unpriced := sum(_price(each) is None for each in contenders):
         rest += f" This leaves out {unpriced} of them with no known price."
-    return Finding(heading, f"${cells.price(price).text}", unit, name, rest)
+    return Finding(CHEAPEST, f"${cells.price(_price(run)).text}", "per 1,000 reviews", group.name_of(run), rest)
+
+
+def _contenders(group: Group, ties: Sequence[Standing]) -> list[Run]:
+    return [group.ranked[0], *(tie.run for tie in ties)]
+
+
+def _cheapest_of(runs: Sequence[Run]) -> Run | None:
+    return min((run for run in runs if _price(run) is not None), key=lambda run: _price(run) or 0, default=None)
+
+
+def _per_million(run: Run) -> str:
+    price = _price(run)
+    return "an unknown amount" if price is None else f"${cells.price(price * 1000).text}"
+
+
+def _unpriced(group: Group, contenders: Sequence[Run]) -> Finding:
+    tied = len(contenders) > 1
+    rest = "for the best run" + " or for those that can't be told from it" * tied + "."
+    fastest = max(contenders, key=lambda run: run.summary.cost.reviews_per_second or 0)
+    if speed := fastest.summary.cost.reviews_per_second:
+        subject = f"The fastest of them, {group.name_of(fastest)}," if tied else "It"
+        rest += f" {subject} labels {cells.amount(speed).text} reviews a second."
+    return Finding(CHEAPEST, "–", "price unknown", "No price is known", f"{rest} {HOW_TO_PRICE}")
 
 
 def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> Finding:
@@ -167,7 +175,7 @@ def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> 
         return f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} it, {weight}"
 
     rest = f"is the paper's best model. The best run here is {position(group.ranked[0])}"
-    if tie := _cheapest_tie(group, ties):
-        rest += f"; the cheapest of the best is {position(tie.run)}"
+    if (cheapest := _cheapest_of(_contenders(group, ties))) and cheapest is not group.ranked[0]:
+        rest += f"; the cheapest of the best is {position(cheapest)}"
     rest += "." + " These runs scored a sample, and the paper the full test set." * group.is_sample
     return Finding("The paper", cells.score(theirs).text, "macro-F1", paper.best_name, rest)

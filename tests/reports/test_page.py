@@ -20,7 +20,7 @@ def test_the_export_holds_every_table_and_figure_of_the_page(make_run, report_on
     page = report_on(*runs, export=tmp_path / "export")
     kinds = Counter(path.suffix for path in (tmp_path / "export").rglob("*.*"))
     tables, figures = page.count("<table"), page.count("<figure")
-    assert kinds == {".md": tables, ".csv": tables, ".tex": tables, ".svg": figures, ".pdf": figures}
+    assert kinds == dict.fromkeys([".md", ".csv", ".tex"], tables) | dict.fromkeys([".svg", ".pdf", ".txt"], figures)
     assert figures == 4
     (leaderboard,) = (tmp_path / "export").glob("*/leaderboard.csv")
     rows = csv.DictReader(leaderboard.read_text(encoding="utf-8-sig").splitlines())
@@ -54,6 +54,24 @@ def test_no_name_review_reply_or_warning_becomes_markup(make_run, report_on):
     assert page.count("<script") == page.count("</script") == 2
     assert "<img" not in page and "<!--" not in page
     assert HOSTILE in json.loads(re.search('id="mistakes-data">(.*?)</script>', page)[1])["values"]
+
+
+def test_no_credential_or_folder_among_the_settings_reaches_the_page(make_run, report_on):
+    option = {"extra_headers": {"X-Api-Key": "s3cret"}, "hf_token": "s3cret", "lora": "/s3cret/adapter"}
+    page = report_on(make_run(), make_run(option=option), make_run(base_url="https://me:s3cret@host/v1?key=s3cret"))
+    assert "lora=adapter" in page
+    assert "s3cret" not in page
+
+
+def test_validation_runs_give_the_test_runs_a_threshold(make_run, report_on):
+    runs = [
+        make_run(backend, skill, usd, backend=backend, split=split)
+        for backend, skill, usd in [("baseline", 1.5, 1e-6), ("openai", 2.5, 1e-3)]
+        for split in ("test", "valid")
+    ]
+    page = report_on(*runs)
+    assert "Recommended: send a review to “openai” when the top probability of “baseline” is below 0." in page
+    assert "No threshold" not in page
 
 
 def test_reporting_keeps_no_predictions_in_memory(make_run, report_on, tmp_path):

@@ -34,6 +34,9 @@ function makeSortable(table) {
 // Search works from a Russian keyboard too: each Kazakh letter matches the one that people type in its place.
 const STAND_INS = { ә: "а", ғ: "г", қ: "к", ң: "н", ө: "о", ұ: "у", ү: "у", һ: "х", і: "и" };
 const fold = (text) => text.toLowerCase().replace(/[әғқңөұүһі]/g, (letter) => STAND_INS[letter]);
+const folded = new Map();
+const foldOnce = (text) => folded.get(text) ?? folded.set(text, fold(text)).get(text);
+const SEARCHED = ["text", "answer", "firstAnswer", "id"];
 const PAGE_SIZE = 20;
 const NO_LABEL = "no label";
 
@@ -48,7 +51,8 @@ function readMistakes() {
     option.value = index;
     return held.map((fields) => {
       const [review, label, status, certainty, answer, firstAnswer, opening, question] = fields.map((at) => values[at]);
-      const [id, text, gold, domain, length, form] = review;
+      const [id, text, kind] = review;
+      const [gold, domain, length, form] = values[kind];
       return {
         run, id, text, domain, length, form, certainty, answer, firstAnswer, opening, question,
         gold: String(gold), prediction: String(label ?? NO_LABEL), status: status.replace("_", " "),
@@ -77,11 +81,11 @@ function matcher() {
     [sliceKind, filters.slice.value]].filter(([, value]) => value);
   const run = filters.run.selectedIndex - 1;
   const words = fold(filters.search.value).split(/\s+/).filter(Boolean);
-  const searchable = (each) => (each.searchable ??= fold([each.text, each.answer, each.firstAnswer, each.id].join("\n")));
+  const holds = (mistake, word) => SEARCHED.some((field) => mistake[field] && foldOnce(mistake[field]).includes(word));
   return (mistake) =>
     (run < 0 || mistake.run.index === run) &&
     wanted.every(([field, value]) => mistake[field] === value) &&
-    words.every((word) => searchable(mistake).includes(word));
+    words.every((word) => holds(mistake, word));
 }
 
 function quoted(heading, text) {
@@ -92,7 +96,7 @@ function quoted(heading, text) {
 function card(mistake) {
   const { opening, certainty, status } = mistake;
   const messages = opening.map(([role, content], at) =>
-    quoted(role, values[content] + (at === opening.length - 1 ? (mistake.question ?? "") : "")));
+    quoted(role, values[content] + (at === opening.length - 1 ? mistake.question.join(mistake.text) : "")));
   return element("li", {},
     element("p", { className: "review", lang: "kk", dir: "auto" }, mistake.text),
     element("p", { className: "labels" },
