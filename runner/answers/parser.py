@@ -44,7 +44,5 @@ def _parse(
 
 @cache
 def _sketcher(task: Task, words: tuple[str, ...]) -> Sketcher:
-    sketcher = Sketcher(polarity=task.name == "pc")
-    if any(parse_reply(word, task)[0] != label for word, label in zip(words, task.labels, strict=False)):
-        sketcher.learn(dict(enumerate(words)))
-    return sketcher
+    built_in = all(parse_reply(word, task)[0] == label for word, label in zip(words, task.labels, strict=False))
+    return Sketcher(() if built_in else words, polarity=task.name == "pc")

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from runner.answers import parser_symbols as s
 from runner.answers.parser_vocabulary import MAYBE_POSITIVE, NEGATIVE, NEITHER, POSITIVE, ending_meanings, meanings
@@ -17,32 +17,33 @@ _MARKUP = [
         (r"<(answer|rating|score|label|sentiment)>|\\(?:boxed|fbox)\b", "\nanswer: "),
         (r"<\|[^<>\n]{1,30}>|</?[a-z_]{1,20} ?/?>|```[a-z]*", "\n"),
         (r"\\(?:text|math)[a-z]*|\\[()\[\]]", " "),
-        (r"\bth(?:is|at) one\b(?![ -]star)", "this"),
+        ("[*`]", ""),
+        (r"_|-(?<=[^\W\d]-)(?=[^\W\d])", " "),
+        (r"\bth(?:is|at) one\b(?! star)", "this"),
         (r"\bn/a\b", "unknown"),
         (r"\b(?:on )?second thoughts?\b", "wait"),
         (r"\banything but\b", "not"),
-        (r"-+>|=>|→", ":"),
+        (r"-{1,3}>|=>|→", ":"),
     ]
 ]
 _LETTERS = r"[^\W\d_]+(?:'[^\W\d_]+)*"
-_TOKEN = re.compile(
-    rf"(?P<number>(?:(?<![\w)*\"'-])[-−–.])?\d+(?:[.,]\d+)*)(?:-(?P<ending>{_LETTERS}))?"
-    rf"|(?P<word>{_LETTERS})|(?P<stars>[★⭐🌟☆✩](?: ?[★⭐🌟☆✩])*)|(?P<hyphen>(?<=\w)-(?=\w))|\n|\S"
-)
+_NUMBER = re.compile(rf"((?:(?<![\w)-])[-−–]|(?<![\w.])\.)?\d+(?:[.,]\d+)*)(?:-({_LETTERS}))?")
+_STARS = "★⭐🌟☆✩"
+_TOKEN = re.compile(rf"{_LETTERS}\d*|{_NUMBER.pattern}|[{_STARS}](?: ?[{_STARS}])*|\n|\S")
 _MARKS = {
     mark: symbol
     for symbol, marks in {
-        s.LINE: "\n\r{}",
+        s.LINE: "\n{}",
         s.STOP: ".!。",
         s.QUESTION: "?",
         s.COMMA: ",;",
-        s.COLON: ":=|",
-        s.DASH: "-–—−",
+        s.COLON: ":=",
+        s.DASH: "-–—−|",
         s.SLASH: "/⁄",
         s.BRACKET: "()",
         s.QUOTE: '"«»“”„',
         s.WORD: "%+₸₽€<×≠",
-        s.OR: "~",
+        s.TO: "~",
     }.items()
     for mark in marks
 }
@@ -65,62 +66,71 @@ def _value(number: str) -> float | None:
     return float(number.replace(",", ".")) if re.fullmatch(r"-?(?:0|[1-9]\d{0,5})(?:[.,]0{1,2})?", number) else None
 
 
-@dataclass
+def _tokens(text: str) -> list[str]:
+    return [token[0] for token in _TOKEN.finditer(text)]
+
+
 class Sketcher:
-    """Sketches the replies to one template."""
+    """Sketches the replies to one template. Its `words`, in label order, win over what they would otherwise mean."""
 
-    polarity: bool  # the task: else 1-5
-    numbers: dict[float, str] = field(default_factory=dict)  # the template's own, where they are not the usual 1-5
-    phrases: dict[tuple[str, ...], str] = field(default_factory=dict)  # its own words, as written and folded
-
-    def learn(self, words: Mapping[int, str]) -> None:
-        """Take these words, by the index of their label, over whatever they would otherwise mean."""
-        spellings = {index: tuple(t[0] for t in _TOKEN.finditer(normalize(word))) for index, word in words.items()}
-        folded = {index: tuple(map(fold, tokens)) for index, tokens in spellings.items()}
-        for index, tokens in spellings.items():
+    def __init__(self, words: Sequence[str] = (), *, polarity: bool) -> None:
+        self.polarity = polarity
+        self.numbers: dict[float, str] = {}
+        self.phrases: dict[tuple[str, ...], str] = {}  # as written, and folded where that still tells them apart
+        self._symbol = lru_cache(maxsize=1 << 16)(self._look_up)
+        spellings = [tuple(_tokens(normalize(word))) for word in words]
+        foldings = [tuple(map(fold, tokens)) for tokens in spellings]
+        for symbol, tokens, folded in zip(s.WEAK, spellings, foldings, strict=False):
             if (value := _value("".join(tokens))) is not None:
-                self.numbers[value] = s.WEAK[index]
+                self.numbers[value] = symbol
             elif tokens:
-                self.phrases[tokens] = s.WEAK[index]
-                if list(folded.values()).count(folded[index]) == 1:
-                    self.phrases.setdefault(folded[index], s.WEAK[index])
+                self.phrases[tokens] = symbol
+                if foldings.count(folded) == 1:
+                    self.phrases.setdefault(folded, symbol)
 
     def sketch(self, text: str) -> str:
         """Of normalized text. It begins with a line break, so that every line does."""
-        return s.LINE + "".join(self._symbols(list(_TOKEN.finditer(text))))
+        tokens = _tokens(text)
+        return s.LINE + "".join(self._with_phrases(tokens) if self.phrases else map(self._symbol, tokens))
 
-    def _symbols(self, tokens: list[re.Match[str]]) -> Iterator[str]:
-        position = 0
-        while position < len(tokens):
-            length, symbol = self._own_phrase(tokens, position) or (1, self._symbol(tokens[position]))
-            position += length
+    def _with_phrases(self, tokens: list[str]) -> Iterator[str]:
+        lengths = sorted(set(map(len, self.phrases)), reverse=True)
+        folded = list(map(fold, tokens))
+        start = 0
+        while start < len(tokens):
+            length, symbol = 1, self._symbol(tokens[start])
+            for size in lengths:
+                written = tuple(tokens[start : start + size])
+                own = self.phrases.get(written) or self.phrases.get(tuple(folded[start : start + size]))
+                if own and (len(written) > 1 or not self._is_grammar(*tokens[start : start + 2])):
+                    length, symbol = len(written), own
+                    break
+            start += length
             yield symbol
 
-    def _own_phrase(self, tokens: list[re.Match[str]], start: int) -> tuple[int, str] | None:
-        for length in sorted(set(map(len, self.phrases)), reverse=True):
-            written = tuple(token[0] for token in tokens[start : start + length])
-            if symbol := self.phrases.get(written) or self.phrases.get(tuple(map(fold, written))):
-                following = "".join(self._symbol(token) for token in tokens[start + 1 : start + 2] if token["word"])
-                # The label "A" is an article in "a good one", and the label "no" a denial in "no idea".
-                is_grammar = length == 1 and self._symbol(tokens[start]) in (s.FILLER, s.NOT)
-                if not (is_grammar and following not in ("", s.OR, s.AND, s.SO)):
-                    return len(written), symbol
-        return None
+    def _is_grammar(self, word: str, following: str = "") -> bool:
+        """The label "A" is an article in "a good one", "no" a denial in "no idea", and "okay" a greeting in "Okay!"."""
+        if following in ("!", ","):
+            return len(word) > 1 and self._symbol(word) == s.FILLER
+        continues = following.isalpha() and self._symbol(following) not in (s.OR, s.AND, s.SO)
+        return continues and self._symbol(word) in (s.FILLER, s.NOT)
 
-    def _symbol(self, token: re.Match[str]) -> str:
-        if token["number"]:
-            ending = ending_meanings(token["ending"]) if token["ending"] else ()
-            return self._number(_value(token["number"])) + "".join(map(self._meaning, ending))
-        if token["word"]:
-            return "".join(map(self._meaning, meanings(token["word"])))
-        if token["stars"]:
-            return s.ASIDE if self.polarity or self.numbers else _stars(token["stars"])
-        return s.HYPHEN if token["hyphen"] else _MARKS.get(token[0], "")
+    def _look_up(self, token: str) -> str:
+        if number := _NUMBER.fullmatch(token):
+            ending = ending_meanings(number[2]) if number[2] else ()
+            return self._number(_value(number[1])) + "".join(map(self._meaning, ending))
+        if token[0].isalnum():
+            return "".join(map(self._meaning, meanings(token)))
+        if token[0] in _STARS:
+            return s.ASIDE if self.polarity or self.numbers else _stars(token)
+        return _MARKS.get(token, "")
 
     def _meaning(self, meaning: str) -> str:
         if meaning in _POLARITIES:
             other = s.WORD if meaning == MAYBE_POSITIVE else s.ASIDE
             return _POLARITIES[meaning] if self.polarity else other
+        if meaning == s.UNIT and (self.polarity or self.numbers):
+            return s.WORD  # "negative points" is no verdict, nor is "3 stars" the "3" of a template that counts from 0
         if meaning == s.VERY and (self.polarity or not self.phrases):
             return s.FILLER  # it changes a label only where the labels are degrees, such as "very good"
         return self._number(float(meaning)) if meaning.isdigit() else meaning

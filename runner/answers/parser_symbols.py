@@ -15,6 +15,7 @@ ZERO, TEN, OTHER_NUMBER = "0", "8", "9"
 NUMBER = "0-9"
 STAR = "S"  # a single star sign: a rating, a unit or an ornament
 UNIT = "U"  # stars, балл
+SCALE = "h"
 HALF = "H"
 OF = "o"  # 4 (out) of 5, 4 из 5
 FROM = "m"  # 5-тен 4
@@ -28,11 +29,13 @@ TOPIC = "T"  # tone, experience
 VERB = "V"  # give, поставлю: before the label
 CLOSING_VERB = "v"  # қоямын, деп: after it
 FILLER = "f"
+WITH = "l"  # a filler, or after a label a comma
 VERY = "y"
 ASIDE = "s"  # says nothing of this task's label, but may follow it: "positive" after a rating
 SIDE_SCORE = "k"  # confidence
 
 NOT = "n"  # denies what follows in its clause
+THAN = "G"  # denies what follows, and ends what precedes
 NOT_BEFORE = "j"  # емес: denies what precedes
 IF = "i"
 ALTHOUGH = "g"
@@ -49,7 +52,18 @@ QUESTION = "Q"
 COMMA = ","
 COLON = ":"
 DASH = "_"
-HYPHEN = "h"
 SLASH = "/"
 BRACKET = "p"
 QUOTE = "q"
+
+# Groups of symbols, and pieces of patterns.
+SENTENCE_END = LINE + STOP + QUESTION
+CLAUSE_END = SENTENCE_END + COMMA + COLON + DASH + BRACKET + BUT + SO + AND + ALTHOUGH + IF
+NAME = ANSWER + CUE + FINAL
+SUBJECT = NAME + REVIEW + TOPIC
+IN_CLAUSE = f"[^{CLAUSE_END}]"
+_AFTER_LABEL = CLAUSE_END.replace(COLON, "").replace(IF, "") + CLOSING_VERB + ASIDE + THAN
+# What shows that a mention is the whole answer, and not the start of "2 weeks" or "positive aspects".
+COMPLETE = f"(?=(?:{FILLER}?[{SUBJECT}]{{1,2}})?(?:{FILLER}?[{_AFTER_LABEL}]|{WORD}{COLON}))"
+PADDING = f"[{FILLER}{OF}{TO}{RETRACTION}]{{0,6}}"
+KNOWN = f"[{FILLER}{OF}{TO}{VERB}{RETRACTION}{SUBJECT}]{{0,10}}"

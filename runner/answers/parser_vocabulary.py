@@ -22,6 +22,7 @@ _ENGLISH = {
     "5": "five",
     "10": "ten",
     s.UNIT: "star stars point points",
+    s.SCALE: "scale",
     s.HALF: "half",
     s.OF: "of",
     s.TO: "to through",
@@ -35,20 +36,23 @@ _ENGLISH = {
     "deserves corresponds predict labeled labelled categorize categorized considered suggests indicates lean* "
     "expresses conveys reflects warrants merits",
     s.VERY: "very extremely highly strongly slightly somewhat mildly really quite fairly overwhelmingly",
-    s.FILLER: "a an the this that it it's that's its is was be being would will should i i'd i'll i'm my as at with "
-    "out most mostly more likely probably perhaps maybe possibly clearly definitely certainly generally mainly "
-    "largely predominantly solid about around seems appears sounds looks like has here here's predicted correct "
-    "appropriate estimated suggested best toward towards just only sure okay ok therefore thus hence also",
     s.SIDE_SCORE: "confidence probability certainty maximum minimum max min highest lowest",
-    s.NOT: "not no non never neither nor nothing none cannot *n't without hardly barely scarcely lack* than instead "
-    "less far unable impossible hard difficult false opposite unlikely doubt absence",
+    s.NOT: "not no non never neither nor nothing none cannot *n't without hardly barely scarcely lack* "
+    "less far unable impossible hard difficult false opposite unlikely doubt absence double least above below "
+    "under over minus",
+    s.THAN: "than instead",
     s.IF: "if unless whether",
-    s.ALTHOUGH: "although though despite while whereas initially",
+    s.ALTHOUGH: "although though despite while whereas initially partly partially seemingly superficially "
+    "sarcastically",
     s.BUT: "but however yet",
-    s.SO: "so because since which due given based",
+    s.SO: "so because since which due based",
     s.AND: "and",
+    s.WITH: "with",
     s.OR: "or vs versus",
     s.RETRACTION: "wait actually correction oops reconsider* sorry",
+    s.FILLER: "a an the this that it it's that's its is was be being would will should i i'd i'll i'm my as at "
+    "out most more perhaps maybe solid about around seems appears sounds looks like has here here's predicted correct "
+    "appropriate estimated suggested best toward towards just sure okay ok therefore thus hence also rather *ly",
 }
 _RUSSIAN = {
     NEGATIVE: "отрицательн* отрицателен негатив*",
@@ -62,21 +66,25 @@ _RUSSIAN = {
     "5": "пять пяти пятерка пятерку",
     "10": "десять десяти десятибалльн*",
     s.UNIT: "звезд* балл*",
+    s.SCALE: "шкал* систем*",
     s.HALF: "половиной",
     s.OF: "из",
     s.TO: "до",
     s.ANSWER: "ответ",
-    s.CUE: "оценк* рейтинг* тональност* полярност* метка класс категория результат вердикт классификация настроение",
+    s.CUE: "оценк* рейтинг* тон тональност* полярност* метка класс категория результат вердикт классификация "
+    "настроение",
     s.FINAL: "итог* окончательн* финальн* вывод общая общий",
     s.REVIEW: "отзыв* текст комментарий",
-    s.TOPIC: "тон характер окраск* мнение отношение впечатлени* опыт эмоци*",
+    s.TOPIC: "характер окраск* мнение отношение впечатлени* опыт эмоци*",
     s.VERB: "ставлю постав* оценива* оценил* оценю оценить дал дам даю думаю считаю считать заслуживает "
     "соответствует выражает классифицир* отнести тянет",
     s.VERY: "очень крайне весьма резко слегка умеренно",
     s.FILLER: "я бы это этот этому этого данный данного его ему на как в с скорее всего вероятно наверное пожалуй "
     "возможно явно однозначно является будет имеет носит мой моя целом можно примерно твердая твердую",
     s.SIDE_SCORE: "уверенност* вероятност* максимальн* минимальн*",
-    s.NOT: "не нет ни нельзя ничего без чем вместо вряд едва трудно сложно невозможно отсутств*",
+    s.NOT: "не нет ни нельзя ничего без вряд едва трудно сложно невозможно отсутств* минимум максимум "
+    "минус выше ниже менее",
+    s.THAN: "чем вместо",
     s.IF: "если ли",
     s.ALTHOUGH: "хотя несмотря сначала",
     s.BUT: "но однако зато",
@@ -97,20 +105,22 @@ _KAZAKH = {
     "4": "төрт төрттік",
     "5": "бес бестік",
     s.UNIT: "жұлдыз* ұпай* балл* балдық",
+    s.SCALE: "шкала* жүйе*",
     s.HALF: "жарым",
     s.ANSWER: "жауап жауабы жауабым",
     s.CLOSING_VERB: "деп қоямын қояр қойды қойған* қоюға беремін берер берді берген* беруге бағалай* бағалан* "
-    "бағалар бағалау* лайық* сәйкес сай болады болар болуы болып саналады сияқты шығар екен",
-    s.CUE: "баға бағасы бағам бағаны бағаға рейтинг* тонал* реңк* реңі сентимент* нәтиже* санат* белгі полярл*",
+    "бағалар бағалауға лайық лайықты сәйкес сай болады болар болуы болып саналады сияқты шығар екен*",
+    s.CUE: "баға бағалау бағасы бағам бағаны бағаға рейтинг* тонал* реңк* реңі сентимент* нәтиже* санат* белгі полярл*",
     s.FINAL: "қорытынды* соңғы жалпы түпкілікті",
     s.REVIEW: "пікір* мәтін*",
     s.TOPIC: "сипат* мағына* көзқарас* әсер* эмоция* сезім* көңіл күй* тәжірибе*",
     s.VERY: "өте аса тым сәл",
-    s.FILLER: "бұл осы мен менің меніңше ойымша оған бұған негізінен анық әрине мүмкін шамамен дұрыс алғанда",
+    s.FILLER: "бұл осы мен менің меніңше ойымша оған бұған негізінен анық әрине мүмкін шамамен дұрыс деген алғанда",
     s.SIDE_SCORE: "сенімділік ықтималдық",
-    s.NOT_BEFORE: "емес* жоқ гөрі қарағанда қиын *майды *мейді *пайды *пейді *байды *бейді *маймын *меймін "
+    s.NOT_BEFORE: "емес* лайықсыз жоқ гөрі қарағанда қиын *майды *мейді *пайды *пейді *байды *бейді *маймын *меймін "
     "*маған *меген *мады *меді",
-    s.IF: "егер",
+    s.NOT: "кем кемінде минус",
+    s.IF: "егер болса болмаса",
     s.ALTHOUGH: "басында",
     s.BUT: "бірақ алайда дегенмен",
     s.SO: "себебі өйткені сондықтан демек яғни ал сонымен",
