@@ -6,7 +6,6 @@ python -m benchmarks.engines --rows vllm-labels,vllm-token # where vLLM and lm-e
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ from benchmarks.engines_work import Timed, markdown, probability_gap, score_requ
 from runner.backends.local import torch_onednn
 from runner.backends.local.engines import open_local
 from runner.backends.local.single import SingleEngine
+from runner.backends.local.tokens import shared_length
 from runner.backends.local.vllm_process import worker_environment
 from runner.backends.local.vllm_runtime import CPU_SETTINGS
 from runner.exchange import Request, Response
@@ -150,7 +150,7 @@ def _agreement(ours: list[Response], theirs: list[Any]) -> str:
 def _share_of_limit(folder: Path, engine: SingleEngine, requests: list[Request], run: Timed) -> str:
     """The limit is the layers' matrix products alone, for the shared prefix once and each prompt's own tokens."""
     prompts = [engine.codec.job(0, request).prompt for request in requests]
-    prefix = len(os.path.commonprefix(prompts))
+    prefix = shared_length(min(prompts), max(prompts))
     tokens = prefix + sum(len(prompt) - prefix for prompt in prompts)
     layers = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).model.layers
     weights = [module.weight.data for module in layers.modules() if isinstance(module, torch.nn.Linear)]

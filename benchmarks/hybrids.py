@@ -1,6 +1,6 @@
-"""What sharing prefixes gains on transformers for Qwen3.5's and Gemma 4's layers, at five shots, with random weights.
+"""What sharing prefixes gains for Qwen3.5's and Gemma 4's layers, at five shots, with random weights.
 
-python -m benchmarks.hybrids
+python -m benchmarks.hybrids [--vllm]
 """
 
 import argparse
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.engines_work import Timed, markdown, probability_gap, score_requests, spread_by_length, timed
-from benchmarks.random_models import random_model, save_model
+from benchmarks.random_models import random_model, save_model, text_only_vllm
 from runner.backends.local.engines import open_local
 from runner.exchange import Request
-from runner.spec import RunSpec
+from runner.settings import make_spec
 
 _SIZE = {"hidden_size": 512, "intermediate_size": 1536, "num_attention_heads": 4, "num_key_value_heads": 1}
 MODELS: dict[str, dict[str, Any]] = {
@@ -61,8 +61,28 @@ def rows(seed: int = 1) -> list[dict[str, str]]:
     return table
 
 
-def _run(folder: str, requests: list[Request], **option: Any) -> Timed:
-    with closing(open_local(RunSpec(backend="transformers", model=folder, option=option), list)) as engine:
+def vllm_rows(seed: int = 1) -> list[dict[str, str]]:
+    """The share of prompt tokens that vLLM reads from its prefix cache, which does not depend on the machine."""
+    requests = score_requests(64, seed, shots=5)
+    table = []
+    for name, shape in MODELS.items():
+        with tempfile.TemporaryDirectory() as folder, text_only_vllm():
+            save_model(Path(folder), random_model(**_SIZE, **shape))
+            runs = {"our settings": _run(folder, requests, "vllm", "bfloat16")}
+            if "Qwen" in name:
+                runs["no prefix_match_unit"] = _run(folder, requests, "vllm", "bfloat16", prefix_match_unit=None)
+        for settings, run in runs.items():
+            share = f"{run.cached_tokens / run.prompt_tokens:.0%}"
+            table.append({"Model": name, "vLLM with": settings, "Prompt tokens shared": share})
+    return table
+
+
+def _run(
+    folder: str, requests: list[Request], backend: str = "transformers", dtype: str = "float32", **option: Any
+) -> Timed:
+    with closing(
+        open_local(make_spec({"backend": backend, "model": folder, "dtype": dtype, "option": option}), list)
+    ) as engine:
         timed(engine, requests[:1])
         return timed(engine, requests)
 
@@ -70,4 +90,6 @@ def _run(folder: str, requests: list[Request], **option: Any) -> Timed:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="picks the reviews and the shots")
-    print(markdown(rows(parser.parse_args().seed)))
+    parser.add_argument("--vllm", action="store_true", help="measure vLLM's prefix cache instead of transformers")
+    arguments = parser.parse_args()
+    print(markdown((vllm_rows if arguments.vllm else rows)(arguments.seed)))

@@ -1,8 +1,14 @@
 """Models with random weights and a tokenizer trained on the bundled sample: real architectures with no download."""
 
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -16,6 +22,11 @@ CHAT_TEMPLATE = (
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 VOCABULARY = 1024
+_EMPTY_TORCHVISION = """
+import sys, unittest.mock
+for part in "", ".io", ".transforms", ".transforms.functional", ".transforms.v2", ".transforms.v2.functional":
+    sys.modules["torchvision" + part] = unittest.mock.MagicMock(__spec__=__spec__, __version__="0.28")
+"""
 
 
 @cache
@@ -48,10 +59,23 @@ def small_tokenizer(chat_template: str | None = CHAT_TEMPLATE, **settings: Any) 
 def random_model(model_type: str, dtype: torch.dtype = torch.float32, **shape: Any) -> Any:
     torch.manual_seed(0)
     tokens = {"vocab_size": VOCABULARY, "bos_token_id": 0, "pad_token_id": 0, "eos_token_id": 2}
-    return AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **tokens | shape), dtype=dtype).eval()
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **tokens | shape), dtype=dtype)
+    for name, parameter in model.named_parameters():
+        if name.endswith("linear_attn.A_log"):
+            parameter.data -= 7  # as drawn, the state forgets within a token or two, which would hide its misuse
+    return model.eval()
 
 
 def save_model(folder: Path, model: Any, tokenizer: PreTrainedTokenizerFast | None = None) -> str:
     model.save_pretrained(folder)
     (tokenizer or small_tokenizer()).save_pretrained(folder)
     return str(folder)
+
+
+@contextmanager
+def text_only_vllm() -> Iterator[None]:
+    """vLLM's hybrid models import torchvision for images. CPU builds lack it, so their worker gets an empty one."""
+    with tempfile.TemporaryDirectory() as folder, patch.object(sys, "path", [*sys.path, folder]):
+        if not find_spec("torchvision"):
+            Path(folder, "torchvision.py").write_text(_EMPTY_TORCHVISION, encoding="utf-8")
+        yield

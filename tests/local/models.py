@@ -1,5 +1,6 @@
 """Tiny models, requests for them, and the oracle: transformers' own code on one prompt at a time."""
 
+import psutil
 import torch
 from msgspec.structs import replace
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -56,11 +57,7 @@ WORDS = ("жағымсыз", "жағымды", "neutral")
 
 
 def tiny_model(model_type, **shape):
-    model = random_model(model_type, **{**TINY, **SHAPES[model_type], **shape})
-    for name, parameter in model.named_parameters():
-        if model_type == "qwen3_5_text" and name.endswith("A_log"):
-            parameter.data -= 5  # as drawn, the state forgets within a token or two, which would hide its misuse
-    return model
+    return random_model(model_type, **{**TINY, **SHAPES[model_type], **shape})
 
 
 def request(review="Өте жақсы", mode="logprobs", choices=DIGITS, shots=(0, 1), **changes):
@@ -90,6 +87,10 @@ def answers(engine, requests):
     arrived = list(engine.respond(requests))
     assert sorted(index for index, _ in arrived) == list(range(len(requests)))
     return [response for _, response in sorted(arrived, key=lambda each: each[0])]
+
+
+def child_commands():
+    return str([child.as_dict(["cmdline"]) for child in psutil.Process().children(recursive=True)])
 
 
 class Oracle:

@@ -7,7 +7,6 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-import psutil
 import pytest
 
 ray = pytest.importorskip("ray")
@@ -19,7 +18,7 @@ from runner.backends.local.replicas import ReplicatedEngine  # noqa: E402
 from runner.errors import InputError, RunnerError, RunStopped  # noqa: E402
 from runner.exchange import Response  # noqa: E402
 from runner.spec import RunSpec  # noqa: E402
-from tests.local.models import answers, engine_for, mixed_requests, request  # noqa: E402
+from tests.local.models import answers, child_commands, engine_for, mixed_requests, request  # noqa: E402
 
 SPEC = RunSpec(backend="transformers", model="scripted/model", revision="0" * 40, dtype="float32", replicas=2)
 MANY = [request(f"review {number}") for number in range(400)]
@@ -70,7 +69,7 @@ def test_two_replicas_give_the_answers_of_one(cluster, llama):
 
 def test_a_local_cluster_has_no_dashboard_process_and_its_node_is_on_loopback(cluster):
     assert ray.util.get_node_ip_address() == socket.gethostbyname("localhost")
-    assert not [each for each in psutil.Process().children(True) if "dashboard.py" in " ".join(each.cmdline())]
+    assert "raylet" in child_commands() and "dashboard.py" not in child_commands()
 
 
 def test_a_killed_replica_loses_nothing(cluster, tmp_path, caplog):

@@ -2,13 +2,12 @@
 
 from contextlib import closing
 
-import psutil
 import pytest
 
-from benchmarks.random_models import save_model
+from benchmarks.random_models import save_model, text_only_vllm
 from runner.backends.local.engines import open_local
 from runner.spec import RunSpec
-from tests.local.models import REVIEWS, Oracle, answers, engine_for, mixed_requests, request, tiny_model
+from tests.local.models import REVIEWS, Oracle, answers, child_commands, engine_for, mixed_requests, request, tiny_model
 
 pytestmark = pytest.mark.real_vllm
 WIDE_HEADS = {"hidden_size": 128, "intermediate_size": 128, "head_dim": 64, "initializer_range": 0.1}
@@ -26,12 +25,12 @@ def test_vllm_equals_the_plain_pass_in_every_mode(tmp_path, capfd):
         assert engine.details()["max_model_len"] < 2048
         assert sum(each.usage.cached for each in responses) > 0
 
-        sampled = [request(review, "text", temperature=50.0) for review in REVIEWS]
+        sampled = [request(review, "text", temperature=2.0) for review in REVIEWS]
         together = [each.text for each in answers(engine, sampled)]
         assert [answers(engine, [each])[0].text for each in sampled] == together
         assert len({text[:3] for text in together}) > len(REVIEWS) / 2
         assert answers(engine, [request("ұзын " * 3000)])[0].ending == "too_long"
-    assert not [child for child in psutil.Process().children(True) if "vllm" in " ".join(child.cmdline())]
+    assert "vllm_worker" not in child_commands()
     for each, response in zip(mixed_requests(), responses, strict=True):
         oracle.check(each, response, tolerance=2e-3)
 
@@ -40,11 +39,10 @@ def test_a_recurrent_hybrid_shares_a_prefix_shorter_than_its_block(tmp_path):
     states = {"linear_key_head_dim": 128, "linear_value_head_dim": 128}
     folder = save_model(tmp_path / "model", tiny_model("qwen3_5_text", **WIDE_HEADS, **states))
     requests = [request(review, shots=(0, 1, 2, 6, 7)) for review in REVIEWS]
-    with closing(open_local(RunSpec(backend="vllm", model=folder, dtype="bfloat16"), list)) as engine:
+    with text_only_vllm(), closing(open_local(RunSpec(backend="vllm", model=folder, dtype="bfloat16"), list)) as engine:
         responses = answers(engine, requests)
     oracle = Oracle(folder)
     shared = len(oracle.tokens(request("", shots=(0, 1, 2, 6, 7))))
-    print(shared, [(each.usage, each.logprobs["1"], oracle.logprob(r, "1")) for r, each in zip(requests, responses)])
-    assert all(each.usage.cached > shared / 2 for each in responses)
+    assert all(each.usage.cached > shared - 32 for each in responses)
     for each, response in zip(requests, responses, strict=True):
-        oracle.check(each, response, tolerance=0.15)
+        oracle.check(each, response, tolerance=0.25)

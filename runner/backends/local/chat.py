@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # What a template that asks for today's date is told, so that a score does not depend on the day.
 _TODAY = datetime(2024, 7, 26)
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 _THINKING_MARKERS = {"<|channel>thought": "<think>", "<channel|>": "</think>"}  # Gemma 4's
 _PLAIN_TURN_END = "\n\n"
 _PROBE = "Probe7Text"
@@ -24,9 +25,11 @@ _PROBE = "Probe7Text"
 class ChatFormat:
     def __init__(self, tokenizer: "PreTrainedTokenizerFast", template_variables: Mapping[str, Any]) -> None:
         self._tokenizer = tokenizer
-        self._variables = {"strftime_now": _TODAY.strftime, **template_variables}
+        self._variables = template_variables
         self.encoder = Encoder(tokenizer.backend_tokenizer)
         self.is_chat = bool(tokenizer.chat_template)
+        template = tokenizer.get_chat_template() if self.is_chat else ""
+        self._template = _ASKS_THE_DATE.sub(lambda call: repr(_TODAY.strftime(call[2])), template)
         self._special = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
 
         question = Message("user", "?")
@@ -86,7 +89,7 @@ class ChatFormat:
             turns = ((" " if each.role == "assistant" else _PLAIN_TURN_END) + each.content for each in messages)
             return "".join(turns).removeprefix(_PLAIN_TURN_END)
         conversation = [{"role": message.role, "content": message.content} for message in messages]
-        variables = {"enable_thinking": thinking, **self._variables}
+        variables = {"chat_template": self._template, "enable_thinking": thinking, **self._variables}
         try:
             return str(
                 self._tokenizer.apply_chat_template(

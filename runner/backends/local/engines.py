@@ -9,7 +9,7 @@ from runner.backends.local.checkpoint import pin
 from runner.backends.local.devices import with_dtype
 from runner.backends.local.options import Options, TorchOptions, VllmOptions, read_options
 from runner.backends.local.single import SingleEngine
-from runner.errors import require_extra
+from runner.errors import InputError, require_extra
 from runner.exchange import Request
 from runner.spec import LOCAL, RunSpec
 
@@ -21,6 +21,8 @@ _NEEDS = {"vllm": ("vllm",), "transformers": ("torch", "transformers", "accelera
 
 def open_local(spec: RunSpec, planned: Planned) -> Engine:
     read_options(spec.option, VllmOptions if spec.backend == "vllm" else TorchOptions)
+    if spec.backend == "vllm" and spec.temperature > 2:
+        raise InputError("vLLM takes a --temperature of at most 2.")
     on_ray = spec.replicas > 1 or spec.ray_address
     if on_ray:
         require_extra("ray", "ray")

@@ -42,7 +42,7 @@ def serve(connection: Connection, inbox: "SimpleQueue[Any]") -> None:
                 sampling = vllm.SamplingParams(
                     **work.sampling, detokenize=False, output_kind=vllm.sampling_params.RequestOutputKind.FINAL_ONLY
                 )
-                engine.add_request(work.name, {"prompt_token_ids": work.tokens}, sampling)
+                engine.add_request(work.name, {"type": "token", "prompt_token_ids": work.tokens}, sampling)
         if finished := [_done(output) for output in engine.step() if output.finished]:
             connection.send(finished)
 
