@@ -42,10 +42,9 @@ def synthetic_reviews(task: str, count: int, seed: int = 0) -> list[Review]:
     """Random Kazakh letters, with about the lengths and class shares of the real reviews."""
     generator = np.random.default_rng(seed)
     words = ["".join(generator.choice(LETTERS, size)) for size in generator.integers(2, 10, 5000)]
-    classes = generator.choice(
-        np.arange(len(CLASS_SIZES[task])), count, p=np.divide(CLASS_SIZES[task], sum(CLASS_SIZES[task]))
-    )
-    lengths = np.ceil(generator.lognormal(1.8, 0.9, count)).astype(int)
+    sizes = np.array(CLASS_SIZES[task])
+    classes = generator.choice(len(sizes), count, p=sizes / sizes.sum())
+    lengths = np.ceil(generator.lognormal(1.8, 0.9, count)).astype(int).tolist()
     texts = [" ".join(words[at] for at in generator.integers(len(words), size=length)) for length in lengths]
     return [
         Review(f"{seed}-{index}", text, TASKS[task].labels[label], DOMAINS[index % len(DOMAINS)])

@@ -128,16 +128,18 @@ def _cheapest(group: Group, ties: Sequence[Standing]) -> Finding:
         gap = next(tie.gap for tie in ties if tie.run is run)
         rest = (
             f"is the cheapest that can't be told from the best. It scores {cells.score(run.score.macro_f1).text}, "
-            f"and its gap to the best could be anywhere from {cells.difference_interval(gap.interval).text}."
+            f"and the 95% interval of its gap is {cells.difference_interval(gap.interval).text}."
         )
     elif ties:
         rest = "is also the cheapest of the runs that can't be told from it."
+    elif len(group.ranked) > 1:
+        rest = "stands alone: every other run is significantly worse."
     else:
-        rest = "stands alone" + ": every other run is significantly worse" * (len(group.ranked) > 1) + "."
+        rest = "has no other run to compare with."
     rest += f" A million reviews would cost {_per_million(run)}"
-    rest += "." if run is best else f", against {_per_million(best)} with the best."
+    rest += "." if run is best or _price(best) is None else f", against {_per_million(best)} with the best."
     if unpriced := sum(_price(each) is None for each in contenders):
-        rest += f" This leaves out {unpriced} of them with no known price."
+        rest += f" Among the best, {unpriced} with no known price might be cheaper."
     return Finding(CHEAPEST, f"${cells.price(_price(run)).text}", "per 1,000 reviews", group.name_of(run), rest)
 
 
@@ -150,8 +152,7 @@ def _cheapest_of(runs: Sequence[Run]) -> Run | None:
 
 
 def _per_million(run: Run) -> str:
-    price = _price(run)
-    return "an unknown amount" if price is None else f"${cells.price(price * 1000).text}"
+    return f"${cells.price((_price(run) or 0) * 1000).text}"
 
 
 def _unpriced(group: Group, contenders: Sequence[Run]) -> Finding:

@@ -31,7 +31,7 @@ def test_a_clear_winner_is_its_own_cheapest_and_not_called_optimistic(make_run):
 def test_an_unknown_price_is_not_the_cheapest(make_run):
     (_, cheapest, _), _ = answer(make_run("dear", 3.2, 1e-3), make_run("thrifty", 3, None))
     assert cheapest.subject == "dear"
-    assert "1 of them with no known price" in cheapest.rest
+    assert "1 with no known price might be cheaper" in cheapest.rest
 
 
 def test_with_no_price_the_answer_says_how_to_get_one(make_run):
