@@ -167,7 +167,8 @@ def _validation_run(run: Run, every_run: Sequence[Run]) -> Run | None:
 def _validation(run: Run, every_run: Sequence[Run]) -> dict[tuple[str, str], Prediction]:
     """What the system says of validation reviews: those it was calibrated on, and those of a run on that split."""
     predictions = []
-    if calibration := run.summary.calibration:
+    # A combination saves these before its parts are weighted, so its fitted probabilities cannot be rebuilt.
+    if (calibration := run.summary.calibration) and len(calibration.weights) == 1:
         predictions += _calibrated(copy(run), calibration)
     if other := _validation_run(run, every_run):
         predictions += copy(other).predictions

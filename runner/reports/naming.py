@@ -88,12 +88,7 @@ def _phrase(setting: str, value: object) -> str:
     if value is None or value is False:
         return ""
     text = short_value(setting, value)
-    special = {
-        "select": text,
-        "train": text.upper(),
-        "thinking": "thinking",
-        "text": f"{text} text",
-    }
+    special = {"select": text, "train": text.upper(), "thinking": "thinking", "text": f"{text} text"}
     return special.get(setting, f"{setting.replace('_', ' ')} {text}")
 
 

@@ -87,7 +87,7 @@ def _chapter(group: Group, every_run: Sequence[Run]) -> Chapter:
 
 
 def _labels_only(group: Group) -> Group:
-    """The runs with nothing but their labels, for the tests that need all of them in memory at once."""
+    """The runs with nothing but their labels, for the statistics that need all of them in memory at once."""
     shared = cache(Prediction)
     runs = list(map(copy, group.runs))
     for run in runs:

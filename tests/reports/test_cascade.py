@@ -93,6 +93,8 @@ def test_calibration_reviews_are_read_with_the_fitted_biases(pair):
             each.prediction = "negative" if odds > 1 else "positive"
         calibrated(run, skewed, biases=(-3, 0))
     assert cascade_of(scored).recommendation.threshold == expected
+    scored[0].summary.calibration.weights = [0.3, 0.9]
+    assert cascade_of(scored).recommendation is None
 
 
 def test_a_weaker_pair_with_validation_is_added(pair, make_run):
