@@ -1,5 +1,6 @@
 """The report: one self-contained page, and its tables and figures as files."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from copy import copy
@@ -10,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from runner.errors import InputError
 from runner.reports import cells
@@ -135,7 +137,7 @@ def _page(chapters: list[Chapter]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["counted"] = cells.counted
+    environment.filters.update(counted=cells.counted, prose=_prose)
     return environment.get_template("report.html.j2").render(
         chapters=chapters,
         drawings=drawings,
@@ -147,6 +149,11 @@ def _page(chapters: list[Chapter]) -> str:
         slice_kinds=SLICE_KINDS,
         kept_of_each_status=KEPT_OF_EACH_STATUS,
     )
+
+
+def _prose(text: str) -> Markup:
+    """A sentence whose flags are set as code, which also keeps each on one line."""
+    return Markup(re.sub(r"(?<![\w-])--[a-z][a-z-]*(?: valid| N\b)?", r"<code>\g<0></code>", str(escape(text))))
 
 
 def _hash(source: str) -> str:

@@ -84,7 +84,7 @@ def shortened(text: str, width: float) -> str:
 
 def canvas(size: Size, x_title: str, key: Sequence[Line2D], headroom: float = 8) -> tuple[Figure, Axes]:
     """Axes for macro-F1 with a key below. The margins are fixed, so labels can be placed before anything is drawn."""
-    (width, plot_height), left, right, line, swatch = size, 46, 16, 14, 44
+    (width, plot_height), left, right, line, swatch = size, 52, 16, 14, 44
     labels = [shortened(str(entry.get_label()), width - swatch) for entry in key]
     columns = max(1, min(len(key), int(width // (max(map(text_width, labels)) + swatch))))
     bottom = 42 + line * ceil(len(key) / columns)

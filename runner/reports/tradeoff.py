@@ -15,7 +15,8 @@ from runner.reports import cells
 from runner.reports.grouping import Group
 from runner.reports.plotting import COLOURS, GREY, MARKERS, Chart, Size, canvas, text_width
 from runner.reports.point_labels import PointLabel, label_points
-from runner.reports.verdict import HOW_TO_PRICE, price_assumptions
+from runner.reports.verdict import HOW_TO_PRICE, best_counts, price_assumptions
+from runner.scoring.metrics import macro_f1
 from runner.spec import LLM
 from runner.store.records import Cost
 from runner.store.runs import Run
@@ -118,10 +119,12 @@ def _kind(run: Run) -> int:
 def _references(paper: Published) -> list[Line2D]:
     """A line for each published model at its best. Models with the same figure share one."""
     best = {result.model: result.macro_f1 for result in sorted(paper.results, key=lambda result: result.macro_f1)}
+    # The best model's confusion matrix is published, which gives its score a third digit.
+    best[paper.best_name.rpartition(" ")[0]] = round(float(macro_f1(best_counts(paper))), 3)
     lines = []
     for level, dashes in zip(sorted(set(best.values()), reverse=True), DASHES, strict=False):
-        models = ", ".join(model for model, macro_f1 in best.items() if macro_f1 == level)
-        label = f"Paper, {level:.2f}: {models}"
+        models = ", ".join(model for model, score in best.items() if score == level)
+        label = f"Paper, {f'{level:.3f}'.removesuffix('0')}: {models}"
         lines.append(Line2D([0, 1], [level, level], color=GREY, lw=0.8, ls=(0, dashes), label=label))
     return lines
 

@@ -12,7 +12,7 @@ from runner.reports.grouping import Group
 from runner.reports.tables import Cell, Table
 from runner.scoring.comparison import codes_of
 from runner.scoring.intervals import unpaired_interval
-from runner.scoring.metrics import macro_f1
+from runner.scoring.metrics import Counts, macro_f1
 from runner.scoring.paired import Difference, holm, paired_test
 from runner.scoring.score import counts_of
 from runner.store.runs import Run
@@ -98,6 +98,11 @@ def caveats(group: Group, others: Sequence[Standing]) -> list[str]:
     return notes
 
 
+def best_counts(paper: Published) -> Counts:
+    """The confusion counts of the paper's best model, which gave every review a label."""
+    return np.pad(paper.best_confusion, ((0, 0), (0, 1)))
+
+
 def price_assumptions(runs: Sequence[Run]) -> str:
     rates = sorted({run.spec.hourly_rate for run in runs if run.spec.hourly_rate is not None})
     listed = " or ".join(f"${cells.price(rate).text}" for rate in rates)
@@ -160,13 +165,13 @@ def _unpriced(group: Group, contenders: Sequence[Run]) -> Finding:
     rest = "for the best run" + " or for those that can't be told from it" * tied + "."
     fastest = max(contenders, key=lambda run: run.summary.cost.reviews_per_second or 0)
     if speed := fastest.summary.cost.reviews_per_second:
-        subject = f"The fastest of them, {group.name_of(fastest)}," if tied else "It"
+        subject = f"The fastest of them, “{group.name_of(fastest)}”," if tied else "It"
         rest += f" {subject} labels {cells.amount(speed).text} reviews a second."
     return Finding(CHEAPEST, "–", "price unknown", "No price is known", f"{rest} {HOW_TO_PRICE}")
 
 
 def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> Finding:
-    counts = np.pad(paper.best_confusion, ((0, 0), (0, 1)))
+    counts = best_counts(paper)
     theirs = float(macro_f1(counts))
 
     def position(run: Run) -> str:

@@ -38,7 +38,7 @@ def test_an_unknown_price_is_listed_and_a_zero_price_is_drawn(make_run):
 
 
 def test_the_papers_lines_are_drawn_only_for_its_reviews(make_run):
-    assert b"Paper, 0.81" in tradeoffs(Group([make_run(usd=1e-3)]))[0].render(WIDE, "svg")
+    assert b"Paper, 0.814: RemBERT" in tradeoffs(Group([make_run(usd=1e-3)]))[0].render(WIDE, "svg")
     assert b"Paper" not in tradeoffs(Group([make_run(usd=1e-3, data="sample")]))[0].render(WIDE, "svg")
 
 

@@ -50,7 +50,7 @@ def test_no_name_review_reply_or_warning_becomes_markup(make_run, report_on):
     run.summary.warnings.append(HOSTILE)
     for each in run.predictions:
         each.text = each.answer = each.id = HOSTILE
-    page = report_on(run, make_run(backend="baseline"))
+    page = report_on(run, make_run(backend="baseline"), make_run(f"unpriced {HOSTILE}"))
     assert page.count("<script") == page.count("</script") == 2
     assert "<img" not in page and "<!--" not in page
     assert HOSTILE in json.loads(re.search('id="mistakes-data">(.*?)</script>', page)[1])["values"]

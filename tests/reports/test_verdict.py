@@ -37,7 +37,7 @@ def test_an_unknown_price_is_not_the_cheapest(make_run):
 def test_with_no_price_the_answer_says_how_to_get_one(make_run):
     (_, cheapest, _), _ = answer(make_run("dear", 3.2), make_run("thrifty", 3))
     assert "$" not in cheapest.figure
-    assert all(words in cheapest.rest for words in ("--hourly-rate", "--price", "The fastest of them, thrifty"))
+    assert all(words in cheapest.rest for words in ("--hourly-rate", "--price", "The fastest of them, “thrifty”"))
 
 
 def test_ties_are_decided_after_holms_correction(make_run, monkeypatch):
