@@ -15,7 +15,12 @@ from runner.backends.local.engines import open_local
 from runner.exchange import Request
 from runner.settings import make_spec
 
-_SIZE = {"hidden_size": 512, "intermediate_size": 1536, "num_attention_heads": 4, "num_key_value_heads": 1}
+_SIZE: dict[str, Any] = {
+    "hidden_size": 512,
+    "intermediate_size": 1536,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 1,
+}
 MODELS: dict[str, dict[str, Any]] = {
     "Qwen3.5, 6 recurrent layers of 8": {
         "model_type": "qwen3_5_text",

@@ -47,7 +47,7 @@ def _trained() -> str:
 
 
 def small_tokenizer(chat_template: str | None = CHAT_TEMPLATE, **settings: Any) -> PreTrainedTokenizerFast:
-    return PreTrainedTokenizerFast(
+    return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=Tokenizer.from_str(_trained()),
         bos_token="<s>",
         eos_token="<|im_end|>",
@@ -59,7 +59,8 @@ def small_tokenizer(chat_template: str | None = CHAT_TEMPLATE, **settings: Any) 
 def random_model(model_type: str, dtype: torch.dtype = torch.float32, **shape: Any) -> Any:
     torch.manual_seed(0)
     tokens = {"vocab_size": VOCABULARY, "bos_token_id": 0, "pad_token_id": 0, "eos_token_id": 2}
-    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **tokens | shape), dtype=dtype)
+    config = AutoConfig.for_model(model_type, **tokens | shape)
+    model = AutoModelForCausalLM.from_config(config, dtype=dtype)  # type: ignore[no-untyped-call]
     for name, parameter in model.named_parameters():
         if name.endswith("linear_attn.A_log"):
             parameter.data -= 7  # as drawn, the state forgets within a token or two, which would hide its misuse

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -107,6 +109,28 @@ def test_a_replica_that_never_starts_is_named(cluster, monkeypatch):
     monkeypatch.setattr(replicas, "LOADING_SECONDS", 1)
     with scripted(lambda _: time.sleep(3600)) as engine, pytest.raises(RunnerError, match="1 of 2 did not start"):
         answers(engine, MANY)
+
+
+def test_an_existing_cluster_is_joined_by_address_and_left_running(cluster, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps the second driver on loopback too
+    spec = replace(SPEC, replicas=1, ray_address=ray.get_runtime_context().gcs_address)
+    code = (
+        "from benchmarks.driver_engine import *; from runner.spec import RunSpec;"
+        "from runner.backends.local.replicas import ReplicatedEngine;"
+        f"engine = ReplicatedEngine({spec!r}, list, ScriptedEngine);"
+        "assert len(list(engine.respond([Request((), ('1',), 'logprobs', 1)] * 50))) == 50; engine.close()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert ray.get(ray.put(1)) == 1
+
+
+def test_a_wrong_address_is_named(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"Cannot reach Ray at {address}"), connected(address):
+            pass
 
 
 def test_gpus_are_divided_among_replicas():

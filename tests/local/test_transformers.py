@@ -53,7 +53,7 @@ def test_batch_size_changes_nothing_with_the_kernels_that_gpus_use(saved, monkey
     check_all(saved(model_type), mixed_requests()[::3], batch_tokens=batch_tokens)
 
 
-@pytest.mark.parametrize("model_type", ["qwen3_5", "gemma4_unified"])
+@pytest.mark.parametrize("model_type", ["qwen3_5", "gemma4_unified", "gemma4"])
 def test_multimodal_checkpoints_as_published(tmp_path, model_type):
     vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": 32}
     text = tiny_model(f"{model_type}_text").config

@@ -2,10 +2,13 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import ray
 
@@ -27,9 +30,12 @@ def connected(address: str | None) -> Iterator[None]:
     if ray.is_initialized():  # the caller's own connection
         yield
         return
-    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
     try:
         if address:
+            head = urlsplit(f"//{address.rpartition('//')[2]}")
+            if head.port:  # Ray itself keeps trying for minutes
+                socket.create_connection((head.hostname, head.port), timeout=10).close()
             ray.init(address, **quiet)
         else:
             # Left alone, Ray listens on the network, and its dashboard process asks cloud metadata services where it
@@ -40,7 +46,7 @@ def connected(address: str | None) -> Iterator[None]:
                 patch("ray._private.node.Node.start_api_server"),
             ):
                 ray.init("local", include_dashboard=False, object_store_memory=2**28, **quiet)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"Cannot {f'reach Ray at {address}' if address else 'start Ray'}: {error}") from error
     try:
         yield

@@ -47,11 +47,11 @@ class SingleEngine:
         if self._runtime is None:
             # Tokenised first, so that a request that this model must refuse does not wait for its weights.
             expected = chain(requests, self._planned()) if self.spec.backend == "vllm" else requests[:1]
-            lengths = [self.codec.job(0, request).length for request in longest(expected)]
+            jobs = [self.codec.job(0, request) for request in longest(expected)]
             if self.spec.backend == "vllm":
                 from runner.backends.local.vllm_runtime import VllmRuntime
 
-                self._runtime = VllmRuntime(self.spec, self.codec, max(lengths, default=0))
+                self._runtime = VllmRuntime(self.spec, self.codec, max((job.length for job in jobs), default=0))
             else:
                 from runner.backends.local.torch_loading import load_runtime
 

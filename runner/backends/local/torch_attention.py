@@ -45,7 +45,7 @@ class PackAttention:
         if (window, query.device) not in self._blocks:
             self._blocks[window, query.device] = [self._block(run, window, query) for run in self._runs(query.device)]
         attend = torch_onednn.attend if torch_onednn.serves(query) else _attend
-        grouped = query.unflatten(0, (len(key), -1))
+        grouped = torch.unflatten(query, 0, (len(key), -1))
         output = query.new_empty(query.shape[1], len(query), value.shape[-1])
         for block in self._blocks[window, query.device]:
             keys, values = key.index_select(1, block.keys), value.index_select(1, block.keys)

@@ -37,8 +37,8 @@ def _load_model(
     if "quantization_config" not in {*for_transformers, *vars(config)} and "device_map" not in for_transformers:
         # Before the download, and because running out of main memory kills a process with no message.
         with loading(spec.model), torch.device("meta"):
-            needed = AutoModelForCausalLM.from_config(copy.deepcopy(config), **settings).get_memory_footprint()
-        if needed > _memory_of(device):
+            empty = AutoModelForCausalLM.from_config(copy.deepcopy(config), **settings)  # type: ignore[no-untyped-call]
+        if empty.get_memory_footprint() > _memory_of(device):
             raise does_not_fit(spec.model)
 
     folder = codec.checkpoint.folder()

@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-_AVAILABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_AVAILABLE = hasattr(torch.ops.mkldnn, "_linear_pointwise") and torch.backends.cpu.get_cpu_capability() in (
+    "AVX2",
+    "AVX512",
+)
 
 
 def serves(tensor: Tensor) -> bool:

@@ -14,6 +14,7 @@ from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
 from runner.backends.local import torch_onednn
 from runner.backends.local.devices import does_not_fit
 from runner.backends.local.jobs import Job
+from runner.backends.local.tokens import Tokens
 from runner.backends.local.torch_attention import PackAttention, attention_for_transformers
 from runner.backends.local.torch_pack import Memory, Pack
 from runner.backends.local.torch_plain import PlainRuntime, is_out_of_memory
@@ -108,7 +109,7 @@ class PackedRuntime(PlainRuntime):
         writing: list[tuple[Job, Path]] = []
         while trie or writing:
             branches = [trie.extend(path, (job.output[-1],)) for job, path in writing]
-            to_read = [(job, place, ()) for place, (job, _) in enumerate(writing)]
+            to_read: list[tuple[Job, int, Tokens]] = [(job, place, ()) for place, (job, _) in enumerate(writing)]
             replies, room = len(writing), self.batch_tokens - len(writing)
             while trie and room > 0 and self._has_room_for_a_reply(replies, memory):
                 branch, ended = trie.take(room)

@@ -20,7 +20,7 @@ class PlainRuntime:
         self.model: Any = model
         self.reader = reader
         # The checkpoint's own decoding settings, such as a repetition penalty, are not the run's.
-        self.model.generation_config = GenerationConfig()
+        self.model.generation_config = GenerationConfig()  # type: ignore[no-untyped-call]
 
     def run(self, jobs: Iterable[Job]) -> Iterator[list[Job]]:
         for job in jobs:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,7 +23,7 @@ class Row:
 
 
 class Reader:
-    def __init__(self, model_name: str, stop_tokens: Set[int], sampling: Mapping[str, float]) -> None:
+    def __init__(self, model_name: str, stop_tokens: Set[int], sampling: Mapping[str, Any]) -> None:
         self.model_name = model_name
         self._stop_tokens = stop_tokens
         self._warpers = [warper(sampling[name]) for name, warper in _WARPERS.items() if name in sampling]

@@ -22,6 +22,7 @@ _UNLESS_SET = {
     "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
     "VLLM_CPU_NUM_OF_RESERVED_CPU": "0",
 }
+_AMPLE_CONTEXT = 8192
 _NO_ROOM = re.compile("out of memory|No available memory|larger than the available KV cache|exceeds available Mamba")
 
 
@@ -30,8 +31,9 @@ def worker_environment() -> dict[str, str]:
 
 
 class VllmProcess:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, context: int) -> None:
         self._model = model
+        self._context = context
         self.started = False
         folder = cache_folder() / "logs"
         with explained(f"write to {folder}"):
@@ -88,6 +90,11 @@ class VllmProcess:
                 "Another program holds this GPU's memory: end it, or lower --option gpu_memory_utilization."
             )
         if not self.started and _NO_ROOM.search(evidence):
+            if self._context > _AMPLE_CONTEXT:
+                return InputError(
+                    f"{does_not_fit(self._model)} This run asks for a context of {self._context:,} tokens, so "
+                    f"--option max_model_len={_AMPLE_CONTEXT} may be enough."
+                )
             return does_not_fit(self._model)
         reason = f"{' '.join(cause.split())[:400].rstrip('.')} (its log is {self._log})."
         return RunStopped(f"vLLM stopped: {reason}") if self.started else InputError(f"vLLM could not start: {reason}")

@@ -38,7 +38,7 @@ class VllmRuntime:
         self.close()
         self._context = int(min(longest_job + _HEADROOM, self._codec.context_limit))
         log.info(f"Starting vLLM with {self._spec.model}; this can take minutes.")
-        self._process = process = VllmProcess(self._spec.model)
+        self._process = process = VllmProcess(self._spec.model, self._context)
         with self._closed_on_failure():
             version, device_type = process.receive()
             if not device_type:
