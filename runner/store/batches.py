@@ -13,6 +13,7 @@ from runner.errors import InputError, RunStopped, explained
 from runner.store.files import write_atomically
 
 FORMAT_VERSION = 1
+_RECORDS = "[!.]*.json"  # not the drafts of an atomic write
 
 
 class BatchRecord(msgspec.Struct, kw_only=True):
@@ -81,7 +82,7 @@ class BatchRecords:
             Path(lock.lock_file).unlink(missing_ok=True)
 
     def _holding(self, keys: Collection[str]) -> Iterator[BatchRecord]:
-        for path in sorted(self._folder.glob("[!.]*.json")):
+        for path in sorted(self._folder.glob(_RECORDS)):
             if not (record := _read(path)).keys.isdisjoint(keys):
                 yield record
 
@@ -92,6 +93,10 @@ class BatchRecords:
         except Timeout:
             raise _taken() from None
         self._held[record.name] = lock
+
+
+def has_records(folder: Path) -> bool:
+    return any(folder.glob(_RECORDS))
 
 
 def _taken() -> RunStopped:

@@ -24,10 +24,17 @@ class BatchServer:
         self.row_script = lambda body: None  # a (status, body) in place of the usual row, "expired" or "missing"
         self.after_creating = lambda: None  # may replace the reply
         self.queue_limit = 10**6
+        self.garbled = set()  # calls whose next reply is an error under status 200
 
     @property
     def submitted(self):
         return [len(self.files[batch["input_file_id"]].splitlines()) for batch in self.batches.values()]
+
+    def unless_garbled(self, call, response):
+        if call not in self.garbled:
+            return response
+        self.garbled.remove(call)
+        return error(200, "The gateway failed")
 
     def store(self, content):
         self.files[name := f"file-{len(self.files)}"] = content
@@ -39,7 +46,7 @@ class BatchServer:
         return reply({"id": self.store(form["file"].file.read())})
 
     async def download(self, request):
-        return web.Response(body=self.files[request.match_info["id"]])
+        return self.unless_garbled("download", web.Response(body=self.files[request.match_info["id"]]))
 
     async def create(self, request):
         batch = await request.json() | {"id": f"batch-{len(self.batches)}", "created_at": int(time.time())}
@@ -49,7 +56,13 @@ class BatchServer:
         return reply(self.batches[batch["id"]]) if replaced is None else replaced
 
     async def listing(self, request):
-        return reply({"data": list(self.batches.values())[::-1], "has_more": False})
+        newest_first = [
+            {"id": "other", "created_at": time.time(), "input_file_id": "?"},
+            *reversed(self.batches.values()),
+        ]
+        start = [None, *(batch["id"] for batch in newest_first)].index(request.query.get("after"))
+        page = {"data": newest_first[start : start + 1], "has_more": start + 1 < len(newest_first)}
+        return self.unless_garbled("listing", reply(page))
 
     async def retrieve(self, request):
         if (batch := self.batches.get(request.match_info["id"])) is None:

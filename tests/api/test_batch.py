@@ -110,8 +110,9 @@ def test_a_server_without_a_batch_api_says_so(server):
     assert "no Batch API" in ask_until(InputError, server, ASKED, batch=True)[1]
 
 
-def test_a_creation_whose_reply_was_lost_is_not_repeated(provider):
-    provider.after_creating = lambda: error(502, "Bad gateway")
+@pytest.mark.parametrize("status", [502, 200])
+def test_lost_and_garbled_replies_do_not_lead_to_a_second_batch(provider, status):
+    provider.after_creating, provider.garbled = lambda: error(status, "Bad gateway"), {"listing", "download"}
     ask_all(provider)
     assert provider.submitted == [20]
 
@@ -149,6 +150,15 @@ def test_rows_outlive_a_caller_that_fails_to_store_them(provider):
     arrivals.close()
     ask_all(provider, ASKED[1:])
     assert provider.submitted == [20]
+
+
+def test_a_run_without_the_flag_collects_a_paid_batch_instead_of_paying_again(provider):
+    arrivals = engine_for(provider.server.url, batch=True).respond(ASKED[:10])
+    next(arrivals), next(arrivals)
+    arrivals.close()
+    responses = ask(provider.server, ASKED[1:])
+    assert [each.batch for each in responses] == [True] * 9 + [False] * 11 and provider.submitted == [9]
+    assert texts(responses) == right_answers(ASKED[1:]) and set(provider.server.answered.values()) == {1}
 
 
 def test_the_budget_covers_batches(provider):

@@ -5,6 +5,8 @@ from runner.backends.api.ledger import Ledger
 from runner.errors import InputError
 from tests.api.asking import ask, ask_until, engine_for, request, requests, right_answers, texts
 
+HIDDEN_THOUGHT = {"content": [{"token": "Okay", "logprob": -1, "top_logprobs": [{"token": "5", "logprob": -2}]}]}
+
 
 def last_body(server):
     return server.requests[-1][0]
@@ -120,6 +122,7 @@ def test_a_server_that_ignores_or_refuses_grammars_gets_a_schema(server, answer)
         ("logprobs", lambda body: reply(completion(body, "5")), "ignores"),
         ("logprobs", lambda body: reply(completion(body, "5", reasoning="Hm")), "reasons"),
         ("logprobs", lambda body: reply([{"error": {"message": 'Unknown name "logprobs"'}}], 400), "Unknown name"),
+        ("logprobs", lambda body: reply(completion(body, None, "length", logprobs=HIDDEN_THOUGHT)), "reasons"),
         ("logprobs", lambda body: error(403, "You are not allowed to request logprobs"), "not allowed"),
     ],
 )

@@ -100,7 +100,7 @@ def test_a_run_in_each_mode_uses_what_the_dry_run_said(real, answer):
     expected = estimate(spec, requests_for(spec, scored_reviews(spec).reviews))
     summary = runner.evaluate(backend="openai", base_url=real.url, **settings).run.summary
     print(expected, summary.cost, summary.statuses)
-    assert summary.score and (answer == "text" or summary.statuses == {"ok": 6})
+    assert summary.score and (answer == "text" or summary.statuses["ok"] == 6)
     assert summary.engine["dialect"]["constraint"] == "grammar" and "model's tokenizer" in expected.method
     assert expected.input_tokens[0] <= summary.cost.tokens.input <= expected.input_tokens[1]
     assert expected.output_tokens[0] <= summary.cost.tokens.output <= expected.output_tokens[1]

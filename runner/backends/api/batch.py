@@ -20,7 +20,6 @@ from runner.backends.api.session import Session
 from runner.digest import digest
 from runner.errors import InputError, RunnerError, RunStopped
 from runner.exchange import Request, Response, Usage
-from runner.locations import cache_folder
 from runner.progress import log
 from runner.store.batches import BatchRecord, BatchRecords
 
@@ -42,32 +41,41 @@ class _Part:
 
 
 class Batches:
-    def __init__(self, session: Session, client: Client, outlet: Outlet) -> None:
+    def __init__(self, session: Session, client: Client, outlet: Outlet, live: Live) -> None:
         self._session, self._outlet = session, outlet
-        self._live, self._calls = Live(session, client, outlet), BatchCalls(client)
-        self._records = BatchRecords(cache_folder() / "batches" / digest(session.identity))
+        self._live, self._calls = live, BatchCalls(client)
+        self._records = BatchRecords(session.batch_folder)
         self._pending: dict[str, tuple[int, Request]] = {}
         self._reserved: dict[str, float] = {}  # for rows that the provider may have
         self._errors: dict[str, str] = {}
         self._queue_room: int | None = None  # rows, once the provider has said that its queue is too small
 
-    async def answer_all(self, requests: Sequence[Request]) -> None:
-        self._pending = {digest(request): (index, request) for index, request in enumerate(requests)}
+    async def answer(self, requests: Sequence[tuple[int, Request]]) -> list[tuple[int, Request]]:
+        """Returns the requests that are left: without --batch, those that no earlier batch holds."""
+        self._pending = {digest(request): (index, request) for index, request in requests}
         with self._records:
             try:
-                await self._outlet.run([self._answer_all])
+                await self._outlet.run([self._attach_and_submit])
             finally:
                 for reserved in self._reserved.values():
                     self._session.ledger.write_off(reserved)
+        return [] if self._session.spec.batch else list(self._pending.values())
 
-    async def _answer_all(self) -> None:
+    async def _attach_and_submit(self) -> None:
         for record in self._records.claim(self._pending):
             await self._attach(record)
-        # A request or two at full price settle the dialect, and show that the mode works, before thousands are paid.
+        if self._session.spec.batch:
+            await self._test_the_server()
+            await self._submit_in_rounds()
+
+    async def _test_the_server(self) -> None:
+        """A request at full price settles the dialect, and shows that the mode works, before thousands are paid."""
         for key, (index, request) in list(self._pending.items()):
             if request.mode not in self._session.working_modes:
                 del self._pending[key]
                 await self._live.answer(index, request)
+
+    async def _submit_in_rounds(self) -> None:
         rounds = 0
         while self._pending and rounds < ROUNDS:
             queue_room, dialect = self._queue_room, self._session.dialect
@@ -77,6 +85,7 @@ class Batches:
             submitted = [await self._submit(part, dialect) for part in parts]
             for record in submitted:
                 await self._collect(record)
+            # Batches that only wait their turn for a small queue are no further attempt.
             took_turns = queue_room is not None and not any(key in self._errors for p in parts for key in p.reserved)
             rounds += not (took_turns or self._queue_room != queue_room)
         failed = [(index, self._errors[key]) for key, (index, _) in self._pending.items() if key in self._errors]
@@ -90,7 +99,7 @@ class Batches:
         if record.batch_id is None:  # that run ended before it could create the batch
             self._records.release(record, record.keys)
             return
-        log.warning(f"Attaching to batch {record.batch_id}, which an earlier run submitted.")
+        log.warning(f"Attaching to batch {record.batch_id} of an earlier run. Cancel it at the provider not to wait.")
         try:
             await self._collect(record)
         except Missing as error:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
@@ -30,7 +31,7 @@ class BatchCalls:
 
     async def upload(self, lines: list[bytes]) -> str:
         file = "requests.jsonl", b"".join(lines)
-        return (await self._retried(lambda: self._client.files.create(file=file, purpose="batch"))).id
+        return (await self._retried(lambda: _having("id", self._client.files.create(file=file, purpose="batch")))).id
 
     async def create(self, record: BatchRecord) -> str:
         """A call that failed may still have made the batch, so each further try looks for it first."""
@@ -42,21 +43,23 @@ class BatchCalls:
                 return found
             tried = True
             assert record.file_id
-            batch = await self._client.batches.create(
+            creation = self._client.batches.create(
                 input_file_id=record.file_id, endpoint="/v1/chat/completions", completion_window="24h"
             )
-            return batch.id
+            return (await _having("id", creation)).id
 
         return await self._retried(once)
 
     async def find(self, record: BatchRecord) -> str | None:
         async def search() -> str | None:
-            async for batch in self._client.batches.list(limit=100):  # newest first
-                if batch.input_file_id == record.file_id:
-                    return batch.id
-                if batch.created_at < record.created - CLOCK_SKEW_SECONDS:
-                    break
-            return None
+            page = await _having("data", self._client.batches.list(limit=100))
+            while True:
+                for batch in page.data:  # newest first
+                    if batch.input_file_id == record.file_id:
+                        return batch.id
+                if not page.has_next_page() or page.data[-1].created_at < record.created - CLOCK_SKEW_SECONDS:
+                    return None
+                page = await _having("data", page.get_next_page())
 
         if found := await self._retried(search):
             return found
@@ -64,21 +67,25 @@ class BatchCalls:
         return await self._retried(search)
 
     async def retrieve(self, batch_id: str) -> "Batch":
-        return await self._retried(lambda: self._client.batches.retrieve(batch_id))
+        return await self._retried(lambda: _having("status", self._client.batches.retrieve(batch_id)))
 
     async def rows(self, batch: "Batch") -> dict[str, str]:
-        """By custom id. Errors are saved without any key that they repeat."""
-        rows = {}
+        """By custom id."""
+        rows: dict[str, str] = {}
         for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
-            for line in (await self._download(file_id)).splitlines():
-                with suppress(ValueError, KeyError, TypeError):  # a row that cannot be read counts as missing
-                    row = json.loads(text := line.decode(errors="replace"))
-                    answered = "choices" in ((row.get("response") or {}).get("body") or {})
-                    rows[row["custom_id"]] = text if answered else self._client.endpoint.redact(text)
+            rows |= await self._retried(partial(self._rows_in, file_id))
         return rows
 
-    async def _download(self, file_id: str) -> bytes:
-        return (await self._retried(lambda: self._client.files.content(file_id))).content
+    async def _rows_in(self, file_id: str) -> dict[str, str]:
+        rows, content = {}, (await self._client.files.content(file_id)).content
+        for line in content.splitlines():
+            with suppress(ValueError, KeyError, TypeError, AttributeError):  # such a row counts as missing
+                row = json.loads(text := line.decode(errors="replace"))
+                answered = "choices" in ((row.get("response") or {}).get("body") or {})
+                rows[row["custom_id"]] = text if answered else self._client.endpoint.redact(text)
+        if content.strip() and not rows:
+            raise Setback("the download holds no rows")
+        return rows
 
     async def _retried(self, call: Callable[[], Awaitable[T]]) -> T:
         url = self._client.endpoint.url
@@ -87,11 +94,7 @@ class BatchCalls:
             try:
                 with self._client.failures_sorted():
                     async with asyncio.timeout(CALL_SECONDS):
-                        result = await call()
-                        # The SDK passes on an error or a web page that came with status 200.
-                        if hasattr(result, "error") or (isinstance(result, str) and result.startswith("<")):
-                            raise Setback("the reply is not what the Batch API sends")
-                        return result
+                        return await call()
             except (TimeoutError, ValueError):
                 raise Setback("no readable reply came") from None
             except Rejection as rejection:
@@ -111,6 +114,14 @@ class BatchCalls:
 
 class Missing(InputError):
     """The server does not know the address, the batch or the file."""
+
+
+async def _having(field: str, call: Awaitable[T]) -> T:
+    """The SDK passes on an error or a web page that came with status 200."""
+    result = await call
+    if getattr(result, field, None) is None:
+        raise Setback("the reply is not what the Batch API sends")
+    return result
 
 
 def _backoff(state: RetryCallState) -> float:

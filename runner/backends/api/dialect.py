@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -53,7 +54,11 @@ class Dialect(Struct, frozen=True):
         return max(request.max_tokens, spelled + wrapping) + room
 
     def body(self, request: Request, spec: RunSpec) -> dict[str, Any]:
-        body = {"model": spec.model, "messages": self.messages(request), self.cap_name: self.cap(request)}
+        body: dict[str, Any] = {
+            "model": spec.model,
+            "messages": self.messages(request),
+            self.cap_name: self.cap(request),
+        }
         if self.temperature:
             body["temperature"] = 0 if request.mode == "logprobs" else request.temperature
         if self.seed and request.temperature:
@@ -71,7 +76,8 @@ class Dialect(Struct, frozen=True):
         return body
 
     def messages(self, request: Request) -> list[dict[str, str]]:
-        messages = [{"role": each.role, "content": self._as_text(each.content)} for each in request.messages]
+        written = _without_special_tokens if self.self_hosted else str
+        messages = [{"role": each.role, "content": written(each.content)} for each in request.messages]
         if not self.system_role and len(messages) > 1 and messages[0]["role"] == "system":
             instruction = messages.pop(0)["content"]
             messages[0]["content"] = f"{instruction}\n\n{messages[0]['content']}"
@@ -86,9 +92,11 @@ class Dialect(Struct, frozen=True):
         named = {"name": "answer", "strict": True, "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": named}}
 
-    def _as_text(self, content: str) -> str:
-        # Such servers tokenise the rendered chat whole. A zero-width space keeps a review from ending its own turn.
-        return _SPECIAL_TOKEN.sub("\\g<0>\u200b", content) if self.self_hosted else content
+
+@lru_cache(maxsize=256)  # most messages are shared by all prompts
+def _without_special_tokens(content: str) -> str:
+    """vLLM and llama.cpp tokenise the whole chat. A zero-width space keeps a review from ending its turn."""
+    return _SPECIAL_TOKEN.sub("\\g<0>\u200b", content)
 
 
 def first_dialect(spec: RunSpec, endpoint: Endpoint) -> Dialect:

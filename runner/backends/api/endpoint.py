@@ -16,7 +16,7 @@ _PROVIDERS = {
     "anthropic": ("api.anthropic.com",),
 }
 _OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
-_KEY_LIKE = re.compile(r"\b(?:sk-|gsk_|hf_|AIza)[\w*-]{6,}|Bearer \S+")
+_KEY_LIKE = re.compile(r"\b(?:sk-|gsk_|hf_|AIza)[\w*-]{6,}|Bearer [\w.*~+/=-]+")
 
 
 @dataclass(frozen=True)

@@ -41,11 +41,17 @@ class _ApiEngine:
         from runner.backends.api.client import Client
         from runner.backends.api.live import Live
         from runner.backends.api.relay import Outlet, relay
+        from runner.store.batches import has_records
+
+        session = self._session
 
         async def work(outlet: Outlet) -> None:
-            async with Client(self._session.endpoint) as client:
-                sender = Batches if self.spec.batch else Live
-                await sender(self._session, client, outlet).answer_all(requests)
+            async with Client(session.endpoint) as client:
+                live, left = Live(session, client, outlet), list(enumerate(requests))
+                # A batch that is already paid for is collected even if this run was not given --batch.
+                if self.spec.batch or has_records(session.batch_folder):
+                    left = await Batches(session, client, outlet, live).answer(left)
+                await live.answer_all(left)
 
         return relay(work)
 

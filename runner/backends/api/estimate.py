@@ -53,9 +53,13 @@ def estimate(spec: RunSpec, requests: Sequence[Request]) -> Estimate:
         most.append((high, dialect.cap(request)))
         if spec.fallback == "retry":
             most.append((high + RETRY_EXTRA_TOKENS, _retry_cap(dialect, request)))
-    usd = pricing and (
-        sum(pricing.usd_range(*tokens, spec.batch)[0] for tokens in least),
-        sum(pricing.usd_range(*tokens, spec.batch and number > 0)[1] for number, tokens in enumerate(most)),
+    usd = (
+        None
+        if pricing is None
+        else (
+            sum(pricing.usd_range(*tokens, spec.batch)[0] for tokens in least),
+            sum(pricing.usd_range(*tokens, spec.batch and number > 0)[1] for number, tokens in enumerate(most)),
+        )
     )
     inputs, outputs = ((sum(each[side] for each in least), sum(each[side] for each in most)) for side in (0, 1))
     retries = " and a retry of each" if spec.fallback == "retry" else ""

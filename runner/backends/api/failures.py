@@ -46,9 +46,9 @@ class Rejection(Exception):
 
     def __init__(self, status: int, content: bytes, endpoint: Endpoint, retry_after: float | None = None) -> None:
         self.fields = _error_fields(content)
-        code = self.fields.get("code")
+        code = self.fields.get("code", 0)
         # Gateways that have already sent a 200 put the real status in the body.
-        self.status = code if status == 200 and isinstance(code, int) else status
+        self.status: int = code if status == 200 and code in range(400, 600) else status
         self.maybe_billed = status == 200 or (status >= 500 and status not in (503, 529)) or status == 408
         self.retry_after, self._endpoint = retry_after, endpoint
         message = " ".join(endpoint.redact(without_surrogates(str(self.fields["message"]))).split())

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +14,7 @@ from runner.backends.api.client import Client, connections_allowed
 from runner.backends.api.dialect import Dialect
 from runner.backends.api.failures import Rejection, Setback
 from runner.backends.api.pacing import Pacer
-from runner.backends.api.patience import FIRST_REPLY_SECONDS, Patience
+from runner.backends.api.patience import FIRST_REPLY_SECONDS
 from runner.backends.api.relay import Outlet
 from runner.backends.api.replies import Completion, interpret, parse
 from runner.backends.api.session import Session
@@ -44,7 +45,7 @@ class _Tries:
 class Live:
     def __init__(self, session: Session, client: Client, outlet: Outlet) -> None:
         self._session, self._client, self._outlet = session, client, outlet
-        self._pacer, self._patience = Pacer(), Patience(session.spec.timeout)
+        self._pacer = Pacer()
         self._line = asyncio.Lock()
         self._landed, self._all_clear = asyncio.Event(), asyncio.Event()
         self._in_flight = self._failures_in_a_row = 0
@@ -52,19 +53,19 @@ class Live:
         self._last_reply = time.monotonic()
         self._throttled_since: float | None = None
 
-    async def answer_all(self, requests: Sequence[Request]) -> None:
+    async def answer_all(self, requests: Sequence[tuple[int, Request]]) -> None:
         """A worker takes its next request only once its last reply is stored, so a kill repeats one each at most."""
-        queue = enumerate(requests)
+        queue = iter(requests)
         workers = connections_allowed(min(self._session.spec.concurrency, len(requests)))
-        message = f"No reply from {self._session.endpoint.url} yet; still trying."
-        notice = asyncio.get_running_loop().call_later(
-            NOTICE_SECONDS, lambda: self._all_clear.is_set() or log.warning(message)
-        )
+        notice = asyncio.get_running_loop().call_later(NOTICE_SECONDS, self._explain_silence)
         await self._outlet.run(partial(self._work, queue, number) for number in range(workers))
         notice.cancel()
 
     async def answer(self, index: int, request: Request) -> None:
         tries = _Tries()
+        with suppress(Setback):  # most first tries work, and tenacity's bookkeeping would add a tenth to each
+            return await self._try(index, request, tries)
+        await asyncio.sleep(tries.backoff)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Setback),
             stop=lambda _: tries.exhausted(),
@@ -93,10 +94,11 @@ class Live:
             dialect, payload, reserved = await self._admit(request)
             with self._outlet.holding_paid_work():
                 try:
-                    completion = await self._send(payload, reserved, dialect.cap(request), tries)
-                    outcome = interpret(completion, request, dialect, session.spec)
-                except Rejection as rejection:
-                    outcome = self._verdict(rejection, request, dialect, tries)
+                    try:
+                        completion = await self._send(payload, reserved, dialect.cap(request), tries)
+                        outcome = interpret(completion, request, dialect, session.spec)
+                    except Rejection as rejection:
+                        outcome = rejection.verdict(request, dialect, session.spec)
                 except Setback as setback:
                     self._note(setback, tries)
                     raise
@@ -128,7 +130,7 @@ class Live:
         session = self._session
         self._in_flight += 1
         try:
-            async with self._patience.watching(cap, tries.timeouts):
+            async with session.patience.watching(cap, tries.timeouts):
                 completion = parse(await self._client.complete(payload), session.endpoint)
         except BaseException as error:
             if isinstance(error, Rejection | Setback) and not error.maybe_billed:
@@ -147,13 +149,6 @@ class Live:
         self._pacer.answered()
         self._reached, self._last_reply, self._throttled_since = True, time.monotonic(), None
         return completion
-
-    def _verdict(self, rejection: Rejection, request: Request, dialect: Dialect, tries: _Tries) -> Response | Dialect:
-        try:
-            return rejection.verdict(request, dialect, self._session.spec)
-        except Setback as setback:
-            self._note(setback, tries)
-            raise
 
     def _note(self, setback: Setback, tries: _Tries) -> None:
         """Sets the wait before the next try, or stops the run if the server is plainly out of reach."""
@@ -180,3 +175,7 @@ class Live:
             url = self._session.endpoint.url
             self._outlet.stop(RunStopped(f"{SCOUTS} requests in a row failed at {url}: {response.error}."))
         await self._outlet.deliver([(index, response)])
+
+    def _explain_silence(self) -> None:
+        if not self._all_clear.is_set():
+            log.warning(f"No answer from {self._session.endpoint.url} yet; still trying.")

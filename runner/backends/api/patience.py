@@ -24,6 +24,7 @@ class Patience:
         """Raises TimeoutError. The allowance is judged afresh each second, since other replies keep arriving."""
         loop = asyncio.get_running_loop()
         sent = loop.time()
+        next_check: asyncio.TimerHandle
 
         def check() -> None:
             nonlocal next_check

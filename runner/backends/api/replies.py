@@ -78,6 +78,7 @@ def parse(content: bytes, endpoint: Endpoint) -> Completion:
         raise Rejection(200, content, endpoint)
     if (finish := completion.choices[0].finish_reason) in ("error", "abort"):
         raise Setback(f"the server ended the reply with {finish!r}")
+    completion.model = completion.model and without_surrogates(completion.model)
     return completion
 
 
@@ -95,7 +96,8 @@ def interpret(completion: Completion, request: Request, dialect: Dialect, spec: 
     reasoned = bool(message.reasoning or message.reasoning_content or (usage and usage.reasoning) or "<think>" in text)
     if request.mode == "logprobs":
         positions = (choice.logprobs and choice.logprobs.content) or []
-        if reasoned:
+        withheld = cut_off and not text and any(position.token.strip().isalpha() for position in positions)
+        if reasoned or withheld:
             raise unsupported(spec, "logprobs", "it reasons before it answers")
         if (text or cut_off) and not (positions and positions[0].top_logprobs):
             raise unsupported(spec, "logprobs", "it ignores the request for them")

@@ -2,17 +2,24 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from runner.backends.api.dialect import Dialect
 from runner.backends.api.endpoint import Endpoint
 from runner.backends.api.ledger import Ledger
+from runner.digest import digest
 from runner.errors import RunStopped
 from runner.exchange import AnswerMode, Request, Response, Usage
+from runner.locations import cache_folder
 from runner.progress import log
 from runner.scoring.cost import Pricing, pricing_for
 from runner.spec import RunSpec
+
+if TYPE_CHECKING:
+    from runner.backends.api.patience import Patience
 
 TEMPLATE_TOKENS = 64  # a default system prompt and the like
 
@@ -31,10 +38,20 @@ class Session:
     def pricing(self) -> Pricing | None:
         return pricing_for(self.spec)
 
+    @cached_property
+    def patience(self) -> "Patience":
+        from runner.backends.api.patience import Patience  # asyncio is slow to import for a fully cached run
+
+        return Patience(self.spec.timeout)
+
     @property
     def identity(self) -> dict[str, object]:
         spec, url = self.spec, self.endpoint.url
         return {"endpoint": url, "model": spec.model, "revision": spec.revision, "option": spec.option}
+
+    @property
+    def batch_folder(self) -> Path:
+        return cache_folder() / "batches" / digest(self.identity)
 
     def payload(self, request: Request, dialect: Dialect) -> bytes:
         return msgspec.json.encode(dialect.body(request, self.spec))
