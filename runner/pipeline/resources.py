@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
+from uuid import uuid4
 
 from runner.backends.api.ledger import Ledger
 from runner.backends.custom import CustomEngine
@@ -12,6 +14,7 @@ from runner.backends.engine import Engine, Planned
 from runner.digest import digest
 from runner.exchange import Backend, Request
 from runner.locations import cache_folder
+from runner.progress import log
 from runner.spec import LOCAL, RunSpec
 from runner.store.cache import ResponseCache
 
@@ -43,9 +46,16 @@ class Resources:
     def cache(self) -> ResponseCache:
         return self._cleanup.enter_context(ResponseCache(cache_folder()))
 
+    @cached_property
+    def _new_revision(self) -> str:
+        """Nothing shows that a user's object was edited, so its replies are reused only under a name they give."""
+        revision = uuid4().hex[:8]
+        log.info("Replies are cached under revision=%r: pass that to reuse them.", revision)
+        return revision
+
     def engine_for(self, spec: RunSpec) -> Engine:
         if spec.backend == "custom":
-            return CustomEngine(spec, self._custom_backend)
+            return CustomEngine(replace(spec, revision=spec.revision or self._new_revision), self._custom_backend)
         if spec.backend not in LOCAL:
             from runner.backends.api.engine import open_api
 

@@ -68,7 +68,7 @@ def short_value(setting: str, value: object) -> str:
     if isinstance(value, str) and setting == "base_url":
         return urlsplit(value).netloc.rpartition("@")[2] or value
     if isinstance(value, str) and PurePath(value).is_absolute():
-        return PurePath(value).name
+        return re.sub(r"^frame-(\w{6})\w{10}\.parquet$", r"DataFrame \1", PurePath(value).name)
     return str(value)
 
 

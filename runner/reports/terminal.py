@@ -29,7 +29,7 @@ Block = str | Table
 
 
 def dollars(amount: float) -> str:
-    return f"${cells.amount(amount).text}" if amount < 1 else f"${amount:,.2f}"
+    return f"${cells.price(amount).text}"
 
 
 def draw(blocks: Sequence[Block], console: Console | None = None) -> None:

@@ -8,7 +8,8 @@ from runner.reports import cells
 from runner.reports.grouping import Group
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.reports.terminal import CONTINUE, Alert, Block, Heading, dollars
-from runner.reports.views import confusion_table
+from runner.reports.verdict import best_counts
+from runner.reports.views import class_table, confusion_table
 from runner.scoring.intervals import unpaired_interval
 from runner.scoring.metrics import macro_f1
 from runner.scoring.score import counts_of, score_counts
@@ -24,7 +25,7 @@ def run_blocks(run: Run) -> list[Block]:
     shots = f", {run.spec.shots}-shot" if run.spec.backend in LLM else ""
     blocks: list[Block] = [Heading(f"{summary.name}{shots}. {group.title}")]
     if summary.score:
-        blocks += [_standing(run, group), *_gap_to_paper(run, group), _per_class(run), confusion_table(run)]
+        blocks += [_standing(run, group), *_gap_to_paper(run, group), class_table(run), confusion_table(run)]
     blocks += [*_answers(run), *_learning(run), *_cost(run), *map(Alert, summary.warnings)]
     if summary.stopped:
         blocks.append(Alert(f"Incomplete, so there is no score. {summary.stopped} {CONTINUE}"))
@@ -62,30 +63,13 @@ def _standing(run: Run, group: Group) -> Table:
 
 def _gap_to_paper(run: Run, group: Group) -> Iterator[str]:
     if paper := group.paper:
-        theirs = np.pad(paper.best_confusion, ((0, 0), (0, 1)))
+        theirs = best_counts(paper)
         gap, bounds = run.score.macro_f1 - macro_f1(theirs), unpaired_interval(counts_of(run.score), theirs)
         verdict = "within the noise" if bounds[0] <= 0 <= bounds[1] else "more than the noise"
         yield (
             f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} the paper's best ({paper.best_name}, "
             f"{macro_f1(theirs):.3f}): {verdict} (95% interval {cells.difference_interval(bounds).text})."
         )
-
-
-def _per_class(run: Run) -> Table:
-    score = run.score
-    rows = [
-        [
-            Cell(str(each.label)),
-            *map(cells.score, (each.precision, each.recall, each.f1)),
-            *map(cells.share, (each.true_share, each.predicted_share)),
-        ]
-        for each in score.per_class
-    ]
-    note = ""
-    if score.mean_absolute_error is not None:
-        error, kappa = cells.score(score.mean_absolute_error), cells.score(score.quadratic_kappa)
-        note = f"Mean absolute error {error.text}, quadratic weighted kappa {kappa.text}."
-    return Table("By class", ["Class", "Precision", "Recall", "F1", "True share", "Predicted share"], rows, note)
 
 
 def _answers(run: Run) -> Iterator[str]:

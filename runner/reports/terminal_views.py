@@ -8,6 +8,7 @@ from runner.reports import cells
 from runner.reports.naming import names, short_value
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.reports.terminal import CONTINUE, Alert, Block, Heading, dollars
+from runner.reports.verdict import SIGNIFICANCE
 from runner.reports.views import effects_table, groups, leaderboard, seeds_table
 from runner.scoring.comparison import Comparison
 from runner.store.records import mostly_unread
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from runner.backends.api.estimate import Estimate
 
 SHOWN_DISAGREEMENTS = 5
-LEVEL = 0.05
 
 
 def sweep_tables(runs: Sequence[Run]) -> list[Table]:
@@ -54,7 +54,7 @@ def comparison_blocks(pairs: Sequence[Comparison], runs: Sequence[Run]) -> list[
             cells.difference(pair.difference),
             cells.difference_interval(pair.interval),
             cells.p_value(pair.p_value),
-            Cell("can't tell" if pair.p_value >= LEVEL else "A" if pair.difference > 0 else "B"),
+            Cell("can't tell" if pair.p_value >= SIGNIFICANCE else "A" if pair.difference > 0 else "B"),
             cells.count(len(pair.disagreements)),
         ]
         for pair in pairs

@@ -15,7 +15,8 @@ PRIOR_MISSES = 0.25
 def prior(counts: Counts) -> Floats:
     """Pseudo-counts for the classes that occur: mostly on the diagonal, the rest spread over each row."""
     present = classes_present(counts)
-    misses = np.outer(present, np.append(present, counts[:, -1].any())).astype(float)
+    # With a single class, "no label" is the only way left to miss.
+    misses = np.outer(present, np.append(present, counts[:, -1].any() or present.sum() == 1)).astype(float)
     np.fill_diagonal(misses, 0)
     pseudo: Floats = PRIOR_MISSES * misses / np.maximum(misses.sum(1, keepdims=True), 1)
     np.fill_diagonal(pseudo, PRIOR_HITS * present)

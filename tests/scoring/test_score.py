@@ -49,3 +49,7 @@ def test_slices_score_only_their_own_reviews():
     found = slices(SC, [Prediction("", gold, said, text=text, domain=domain) for domain, text, gold, said in rows])
     assert [(each.name, each.n, each.macro_f1) for each in found["domain"]] == [("mapping", 1, 0), ("market", 2, 1)]
     assert [(each.name, each.n) for each in found["length"]] == [("up to 20", 2), ("21-50", 1), ("over 200", 1)]
+
+
+def test_one_right_answer_is_not_certainty():
+    assert score(SC, [5], [5]).macro_f1_interval[0] < 0.8
