@@ -34,6 +34,19 @@ def test_a_request_that_always_fails_is_given_up_and_the_rest_go_on(server):
     assert server.faults["500"] == MOST_FAULTS and {each.ending for each in rest} == {"complete"}
 
 
+@pytest.mark.parametrize("bad", [range(30), range(1, 300, 10)])
+def test_requests_that_the_server_cannot_take_do_not_stop_the_others(server, bad):
+    server.latency, texts_refused = 0.1, {f"пікір {number}" for number in bad}
+    server.script = lambda body: "400" if body["messages"][-1]["content"] in texts_refused else None
+    assert [index for index, each in enumerate(ask(server, requests(300))) if each.ending == "failed"] == list(bad)
+
+
+def test_a_server_that_breaks_down_midway_stops_the_run(server):
+    server.script = lambda body: "503" if len(server.requests) > 20 else None
+    arrived, message = ask_until(RunStopped, server, requests(1000), concurrency=16)
+    assert "in a row" in message and len(arrived) < 100
+
+
 @pytest.mark.parametrize("fault", ["500", "400", "broken JSON"])
 def test_a_server_that_always_fails_stops_the_run_early(server, fault):
     server.script = lambda body: fault

@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -48,17 +49,17 @@ class Live:
         self._pacer = Pacer()
         self._line = asyncio.Lock()
         self._landed, self._all_clear = asyncio.Event(), asyncio.Event()
-        self._in_flight = self._failures_in_a_row = 0
+        self._workers = self._in_flight = self._failures_in_a_row = 0
         self._reached = False
         self._last_reply = time.monotonic()
         self._throttled_since: float | None = None
 
     async def answer_all(self, requests: Sequence[tuple[int, Request]]) -> None:
         """A worker takes its next request only once its last reply is stored, so a kill repeats one each at most."""
-        queue = iter(requests)
-        workers = connections_allowed(min(self._session.spec.concurrency, len(requests)))
+        queue = deque(requests)
+        self._workers = connections_allowed(min(self._session.spec.concurrency, len(requests)))
         notice = asyncio.get_running_loop().call_later(NOTICE_SECONDS, self._explain_silence)
-        await self._outlet.run(partial(self._work, queue, number) for number in range(workers))
+        await self._outlet.run(partial(self._work, queue, number) for number in range(self._workers))
         notice.cancel()
 
     async def answer(self, index: int, request: Request) -> None:
@@ -77,15 +78,16 @@ class Live:
         except Setback as setback:
             await self._deliver(index, Response(ending="failed", error=str(setback)))
 
-    async def _work(self, queue: Iterator[tuple[int, Request]], number: int) -> None:
+    async def _work(self, queue: deque[tuple[int, Request]], number: int) -> None:
         # A wrong key, model or mode then costs one request, and the dialect is settled before the rest go.
         waiting = asyncio.create_task(self._all_clear.wait())
         try:
             await asyncio.wait([waiting], timeout=number if number < SCOUTS else None)
         finally:
             waiting.cancel()
-        for index, request in queue:
-            await self.answer(index, request)
+        while queue:
+            # A rerun starts with the requests that failed last time. The other end shows whether it is just them.
+            await self.answer(*(queue.pop() if self._failures_in_a_row > 1 else queue.popleft()))
         self._all_clear.set()
 
     async def _try(self, index: int, request: Request, tries: _Tries) -> None:
@@ -171,9 +173,11 @@ class Live:
 
     async def _deliver(self, index: int, response: Response) -> None:
         self._failures_in_a_row = self._failures_in_a_row + 1 if response.ending == "failed" else 0
-        if self._failures_in_a_row >= SCOUTS:
+        # Refusals come back sooner than answers, so with all workers busy a short row of them proves nothing.
+        enough = max(SCOUTS, self._workers if self._all_clear.is_set() else 0)
+        if self._failures_in_a_row >= enough:
             url = self._session.endpoint.url
-            self._outlet.stop(RunStopped(f"{SCOUTS} requests in a row failed at {url}: {response.error}."))
+            self._outlet.stop(RunStopped(f"{enough} requests in a row failed at {url}: {response.error}."))
         await self._outlet.deliver([(index, response)])
 
     def _explain_silence(self) -> None:
