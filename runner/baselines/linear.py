@@ -67,7 +67,7 @@ class LinearModel:
 
 def lengths(features: Any, scales: Array) -> Array:
     """The Euclidean length of each row of ones once its columns are scaled; never zero."""
-    return np.maximum(np.sqrt(features @ scales**2), 1e-6)
+    return np.asarray(np.maximum(np.sqrt(features @ scales**2), 1e-6))
 
 
 def classify_linear(folder: Path, texts: Sequence[str]) -> Scores:
