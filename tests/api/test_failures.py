@@ -85,7 +85,7 @@ def test_a_dead_address_stops_the_run_and_costs_nothing():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         dead = Server(url=f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
-        assert "cannot be reached" in ask_until(RunStopped, dead, requests(500), ledger, price="1,1")[1]
+        assert "cannot connect" in ask_until(RunStopped, dead, requests(500), ledger, price="1,1")[1]
     assert (ledger.paid_usd, ledger.unconfirmed_usd) == (0, 0)
 
 

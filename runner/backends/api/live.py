@@ -167,7 +167,7 @@ class Live:
         tries.backoff = min(FIRST_BACKOFF * 2 ** (tries.faults - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1)
         self._pacer.pause(setback.retry_after or 0)
         if not self._reached and tries.faults >= CONNECT_TRIES:
-            raise RunStopped(f"{url} cannot be reached: {setback}. Check --base-url, and that the server is up.")
+            raise RunStopped(f"{url}: {setback}. Check --base-url, and that the server is up.")
         if tries.timeouts and now - self._last_reply > max(FIRST_REPLY_SECONDS, self._session.spec.timeout or 0):
             raise RunStopped(f"{url} has stopped answering: {setback}.")
 
