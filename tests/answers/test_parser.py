@@ -50,7 +50,8 @@ RATINGS = {
         "Rating: 4\nRating: 2", "Rating: N/A", "3rd", "5-ші", "I would give 5 stars if it worked.",
         "The user would have given 5 stars, but it broke.", "positive", "Review: 5 жұлдыз беремін",
         "4. Wait, no, it is a 2.", "1/5/2024", "бесік", "Reasons for the rating: 1. Slow 2. Ugly", "3-4 days late",
-        "At least 4 stars.", "Кем дегенде 4 жұлдыз.", "An MP3 star", "Қазақшасы болса 5 қояр едім", "5 жұлдызға лайықсыз",
+        "At least 4 stars.", "Кем дегенде 4 жұлдыз.", "An MP3 star",
+        "Қазақшасы болса 5 қояр едім", "5 жұлдызға лайықсыз",
         "Rating: 7\nIt has 4 stars.",
     ],
 }  # fmt: skip
