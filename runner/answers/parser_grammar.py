@@ -3,14 +3,14 @@
 Every repeat in a pattern is bounded or anchored, so the time is linear in the length of the reply.
 """
 
-import re
+import re  # noqa: I001 (the symbols stay packed, not one a line)
 
 from runner.answers.parser_mentions import ANOTHER_SCALE, STEP, mentions, tidied
 from runner.answers.parser_symbols import (
     ANSWER, ASIDE, BRACKET, BUT, CLAUSE_END, CLOSING_VERB, COLON, COMMA, COMPLETE, CUE, DASH, FILLER, FINAL,
     IN_CLAUSE, KNOWN, LINE, MENTION, NAME, NUMBER, PADDING, RETRACTION, REVIEW, SENTENCE_END, STOP, SUBJECT, SURE,
     SURE_INVALID, TOPIC, UNIT, VERB, WEAK, WORD,
-)  # fmt: skip # isort: skip
+)  # fmt: skip
 
 _LABEL = f"([{MENTION}]){COMPLETE}"
 _ECHO = re.compile(f"{LINE}{WORD}?{REVIEW}[{NUMBER}{ASIDE}]?{COLON}(?![{FILLER}]?[{SURE}{NUMBER}]{UNIT}?{STOP}?{LINE})")

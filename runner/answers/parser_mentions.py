@@ -1,6 +1,6 @@
 """Rewrites a sketch (see parser_symbols.py) until each mention that is left asserts one value."""
 
-import re
+import re  # noqa: I001 (the symbols stay packed, not one a line)
 from collections.abc import Callable
 
 from runner.answers.parser_symbols import (
@@ -8,7 +8,7 @@ from runner.answers.parser_symbols import (
     KNOWN, LINE, MENTION, NAME, NOT, NOT_BEFORE, NUMBER, OF, OR, OTHER_NUMBER, QUESTION, QUOTE, RATINGS, SCALE,
     SIDE_SCORE, SLASH, STAR, STOP, SUBJECT, SURE, SURE_INVALID, TEN, THAN, TO, UNIT, VERB, VERY, WEAK, WEAK_INVALID,
     WITH, WORD, ZERO,
-)  # fmt: skip # isort: skip
+)  # fmt: skip
 
 _Rule = tuple[str, str | Callable[[re.Match[str]], str]]
 
