@@ -9,8 +9,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from transformers import AutoTokenizer
+
 from benchmarks.engines_work import Timed, markdown, probability_gap, score_requests, spread_by_length, timed
 from benchmarks.random_models import random_model, save_model, text_only_vllm
+from runner.aliases import aliases
 from runner.backends.local.engines import open_local
 from runner.exchange import Request
 from runner.settings import make_spec
@@ -47,7 +50,7 @@ def rows(seed: int = 1) -> list[dict[str, str]]:
     table = []
     for name, shape in MODELS.items():
         with tempfile.TemporaryDirectory() as folder:
-            save_model(Path(folder), random_model(**_SIZE, **shape))
+            _save(folder, shape)
             shared = _run(folder, requests)
             unshared = _run(folder, few, enable_prefix_caching=False)
             plain = _run(folder, few, attn_implementation="sdpa")
@@ -72,7 +75,7 @@ def vllm_rows(seed: int = 1) -> list[dict[str, str]]:
     table = []
     for name, shape in MODELS.items():
         with tempfile.TemporaryDirectory() as folder, text_only_vllm():
-            save_model(Path(folder), random_model(**_SIZE, **shape))
+            _save(folder, shape)
             runs = {"our settings": _run(folder, requests, "vllm", "bfloat16")}
             if "Qwen" in name:
                 runs["no prefix_match_unit"] = _run(folder, requests, "vllm", "bfloat16", prefix_match_unit=None)
@@ -80,6 +83,12 @@ def vllm_rows(seed: int = 1) -> list[dict[str, str]]:
             share = f"{run.cached_tokens / run.prompt_tokens:.0%}"
             table.append({"Model": name, "vLLM with": settings, "Prompt tokens shared": share})
     return table
+
+
+def _save(folder: str, shape: dict[str, Any]) -> None:
+    """With SmolLM2's tokenizer, so that the prompts are those of `benchmarks.engines`, token for token."""
+    tokenizer = AutoTokenizer.from_pretrained(aliases()["smol"].model)
+    save_model(Path(folder), random_model(vocab_size=len(tokenizer), **_SIZE, **shape), tokenizer)
 
 
 def _run(

@@ -1,6 +1,7 @@
 """Load a checkpoint with transformers, on the best device, into the runtime that is right for it."""
 
 import copy
+import logging
 from typing import Any
 
 import psutil
@@ -32,6 +33,8 @@ def _load_model(
     spec: RunSpec, codec: Codec, options: TorchOptions, for_transformers: dict[str, Any]
 ) -> PreTrainedModel:
     device = _device(options.device)
+    if device.type != "cuda":  # there, its advice to install CUDA kernels cannot be followed
+        logging.getLogger("transformers.integrations.hub_kernels").setLevel(logging.ERROR)
     settings = {"dtype": getattr(torch, str(spec.dtype)), "trust_remote_code": options.trust_remote_code}
     config = codec.config
     if "quantization_config" not in {*for_transformers, *vars(config)} and "device_map" not in for_transformers:
