@@ -1,8 +1,11 @@
-"""The real command, in a process of its own."""
+"""The backend with the pipeline and the cache around it."""
 
 import signal
 import time
 
+import pytest
+
+import runner
 from benchmarks.api_commands import our_run, ours
 from benchmarks.api_trials import kills
 from runner.store.cache import ResponseCache
@@ -26,3 +29,15 @@ def test_ctrl_c_loses_no_paid_reply_and_a_full_cache_sends_nothing(server, tmp_p
     command.seconds()
     command.seconds()
     assert set(server.answered.values()) == {1} and our_run(command).summary.invocation.requests == 0
+
+
+@pytest.mark.parametrize("fault", ["hang", "503", "error under 200"])
+def test_a_failure_is_neither_scored_nor_cached(server, quick_retries, monkeypatch, fault):
+    monkeypatch.setattr("runner.backends.api.live.MOST_FAULTS", 2)
+    settings = {"backend": "openai", "model": "m", "task": "sc", "data": "sample", "limit": 5, "base_url": server.url}
+    server.script = lambda body: fault if body == server.requests[0][0] else None
+    first = runner.evaluate(**settings, timeout=1).run.summary
+    assert first.score is None and (first.statuses["failed"], first.statuses["ok"]) == (1, 4)
+    server.script = lambda body: None
+    second = runner.evaluate(**settings).run.summary
+    assert second.score and (second.invocation.requests, second.invocation.from_cache) == (1, 4)
