@@ -7,8 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from runner.data.cleaning import without_surrogates  # noqa: F401
-
 
 def is_missing(cell: Any) -> bool:
     return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import json, structs
@@ -15,13 +14,13 @@ from runner.backends.api.endpoint import endpoint_of
 from runner.backends.api.session import TEMPLATE_TOKENS
 from runner.errors import InputError
 from runner.exchange import Request
+from runner.prompting.queries import RETRY_TOKENS
 from runner.scoring.cost import pricing_for
 from runner.spec import RunSpec
 
 Range = tuple[int, int]
 MARKER_TOKENS = 8  # at most, around each message
 RETRY_EXTRA_TOKENS = 100
-RETRY_REPLY_TOKENS = 64
 TEMPLATE_DRIFT = 0.02  # a server's copy of the chat template may differ a little from the hub's
 STAND_IN_DRIFT = 0.25
 
@@ -69,7 +68,7 @@ def estimate(spec: RunSpec, requests: Sequence[Request]) -> Estimate:
 def _retry_cap(dialect: Dialect, request: Request) -> int:
     if request.mode == "logprobs":
         return dialect.cap(request)
-    return dialect.cap(structs.replace(request, max_tokens=max(request.max_tokens, RETRY_REPLY_TOKENS)))
+    return dialect.cap(structs.replace(request, max_tokens=max(request.max_tokens, RETRY_TOKENS)))
 
 
 def _hub_counts(spec: RunSpec, requests: Sequence[Request]) -> tuple[list[Range], str] | None:
@@ -83,7 +82,7 @@ def _hub_counts(spec: RunSpec, requests: Sequence[Request]) -> tuple[list[Range]
 
 
 def _tiktoken_counts(spec: RunSpec, requests: Sequence[Request]) -> tuple[list[Range], str] | None:
-    if not re.match(r"(ft:)?(chat)?(gpt-|o\d)", spec.model) or not find_spec("tiktoken"):
+    if not re.match(r"(ft:)?(chat)?(gpt-|o\d)", spec.model):
         return None
     import tiktoken
 
