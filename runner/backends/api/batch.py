@@ -16,7 +16,7 @@ from runner.backends.api.failures import Rejection, Setback
 from runner.backends.api.live import Live
 from runner.backends.api.relay import Outlet
 from runner.backends.api.replies import interpret, parse
-from runner.backends.api.session import Session
+from runner.backends.api.server_state import ServerState
 from runner.digest import digest
 from runner.errors import InputError, RunnerError, RunStopped
 from runner.exchange import Request, Response, Usage
@@ -41,10 +41,10 @@ class _Part:
 
 
 class Batches:
-    def __init__(self, session: Session, client: Client, outlet: Outlet, live: Live) -> None:
-        self._session, self._outlet = session, outlet
+    def __init__(self, state: ServerState, client: Client, outlet: Outlet, live: Live) -> None:
+        self._state, self._outlet = state, outlet
         self._live, self._calls = live, BatchCalls(client)
-        self._records = BatchRecords(session.batch_folder)
+        self._records = BatchRecords(state.batch_folder)
         self._pending: dict[str, tuple[int, Request]] = {}
         self._reserved: dict[str, float] = {}  # for rows that the provider may have
         self._errors: dict[str, str] = {}
@@ -58,27 +58,27 @@ class Batches:
                 await self._outlet.run([self._attach_and_submit])
             finally:
                 for reserved in self._reserved.values():
-                    self._session.ledger.write_off(reserved)
-        return [] if self._session.spec.batch else list(self._pending.values())
+                    self._state.ledger.write_off(reserved)
+        return [] if self._state.spec.batch else list(self._pending.values())
 
     async def _attach_and_submit(self) -> None:
         for record in self._records.claim(self._pending):
             await self._attach(record)
-        if self._session.spec.batch:
+        if self._state.spec.batch:
             await self._test_the_server()
             await self._submit_in_rounds()
 
     async def _test_the_server(self) -> None:
         """A request at full price settles the dialect, and shows that the mode works, before thousands are paid."""
         for key, (index, request) in list(self._pending.items()):
-            if request.mode not in self._session.working_modes:
+            if request.mode not in self._state.working_modes:
                 del self._pending[key]
                 await self._live.answer(index, request)
 
     async def _submit_in_rounds(self) -> None:
         rounds = 0
         while self._pending and rounds < ROUNDS:
-            queue_room, dialect = self._queue_room, self._session.dialect
+            queue_room, dialect = self._queue_room, self._state.dialect
             parts = list(self._affordable_parts(dialect))
             if not parts:
                 break
@@ -91,7 +91,7 @@ class Batches:
         failed = [(index, self._errors[key]) for key, (index, _) in self._pending.items() if key in self._errors]
         await self._outlet.deliver([(index, Response(ending="failed", error=error)) for index, error in failed])
         if self._pending.keys() - self._errors.keys():
-            raise self._session.out_of_budget()
+            raise self._state.out_of_budget()
 
     async def _attach(self, record: BatchRecord) -> None:
         if record.file_id and not record.batch_id:
@@ -107,11 +107,11 @@ class Batches:
             raise InputError(f"{error} Use the key that submitted it, or delete {path} to submit anew.") from None
 
     def _affordable_parts(self, dialect: Dialect) -> Iterator[_Part]:
-        session, part, size, total = self._session, _Part(), 0, 0.0
+        state, part, size, total = self._state, _Part(), 0, 0.0
         for key, (_, request) in list(self._pending.items())[: self._queue_room]:
-            payload = session.payload(request, dialect)
-            worst = session.worst_usd(payload, dialect.cap(request), batch=True)
-            if not session.ledger.affords(total := total + worst):
+            payload = state.payload(request, dialect)
+            worst = state.worst_usd(payload, dialect.cap(request), batch=True)
+            if not state.ledger.affords(total := total + worst):
                 break
             line = b'{"custom_id":"%b","method":"POST","url":"/v1/chat/completions","body":%b}\n' % (
                 key.encode(),
@@ -130,7 +130,7 @@ class Batches:
         record = self._records.begin(part.reserved, msgspec.structs.asdict(dialect))
         record.file_id = await self._calls.upload(part.lines)
         self._records.save(record)
-        self._session.ledger.reserve(sum(part.reserved.values()))
+        self._state.ledger.reserve(sum(part.reserved.values()))
         self._reserved |= part.reserved
         record.batch_id = await self._calls.create(record)
         self._records.save(record)
@@ -175,7 +175,7 @@ class Batches:
             self._settle(key, Usage())
         self._records.release(record, record.keys)
         errors = (batch.errors and batch.errors.data) or []
-        cause = self._session.endpoint.redact("; ".join(str(error.message) for error in errors[:3]))
+        cause = self._state.endpoint.redact("; ".join(str(error.message) for error in errors[:3]))
         if not any(error.code == "token_limit_exceeded" for error in errors):
             raise InputError(f"Batch {batch.id} was refused: {cause}")
         if rows == 1:
@@ -195,29 +195,29 @@ class Batches:
             self._outlet.stop(error)
             return None
         if isinstance(outcome, Dialect):
-            self._session.adopt(outcome, instead_of=dialect)
+            self._state.adopt(outcome, instead_of=dialect)
             self._errors[key] = "the server wants the request in another form"
             return None
         if outcome.ending in ("complete", "cut_off"):
-            self._session.working_modes.add(request.mode)
+            self._state.working_modes.add(request.mode)
         del self._pending[key]
         return index, msgspec.structs.replace(outcome, batch=True, seconds=record.seconds_per_row)
 
     def _outcome(self, key: str, line: str | None, request: Request, dialect: Dialect) -> Response | Dialect:
-        session = self._session
+        state = self._state
         row = json.loads(line or '{"error": {"message": "the batch has no row for this request"}}')
         reply = row.get("response") or {}
         status, content = reply.get("status_code") or 503, json.dumps(reply.get("body") or row).encode()
         try:
             if status != 200:
                 self._settle(key, Usage() if line else None)
-                raise Rejection(status, content, session.endpoint)
-            completion = parse(content, session.endpoint)
+                raise Rejection(status, content, state.endpoint)
+            completion = parse(content, state.endpoint)
             self._settle(key, completion.tokens())
-            session.served_model = completion.model
-            return interpret(completion, request, dialect, session.spec)
+            state.served_model = completion.model
+            return interpret(completion, request, dialect, state.spec)
         except Rejection as rejection:
-            return rejection.verdict(request, dialect, session.spec)
+            return rejection.verdict(request, dialect, state.spec)
         finally:
             self._settle(key, None)
 
@@ -226,6 +226,6 @@ class Batches:
         if (reserved := self._reserved.pop(key, None)) is None:
             return
         if usage is None:
-            self._session.ledger.write_off(reserved)
+            self._state.ledger.write_off(reserved)
         else:
-            self._session.settle(reserved, usage, batch=True)
+            self._state.settle(reserved, usage, batch=True)

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from runner.backends.api.dialect import first_dialect
 from runner.backends.api.endpoint import endpoint_of
 from runner.backends.api.ledger import Ledger
-from runner.backends.api.session import Session
+from runner.backends.api.server_state import ServerState
 from runner.backends.engine import Engine
 from runner.errors import InputError
 from runner.exchange import Request, Response
@@ -18,23 +18,23 @@ from runner.spec import RunSpec
 
 def open_api(spec: RunSpec, ledger: Ledger) -> Engine:
     endpoint = endpoint_of(spec)
-    session = Session(spec, endpoint, ledger, first_dialect(spec, endpoint))
-    if session.pricing is None and ledger.limit is not None:
+    state = ServerState(spec, endpoint, ledger, first_dialect(spec, endpoint))
+    if state.pricing is None and ledger.limit is not None:
         raise InputError(f"--budget needs a price, and none is known for {spec.model} at {endpoint.url}: give --price.")
-    return _ApiEngine(session)
+    return _ApiEngine(state)
 
 
 class _ApiEngine:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, state: ServerState) -> None:
+        self._state = state
 
     @property
     def spec(self) -> RunSpec:
-        return self._session.spec
+        return self._state.spec
 
     @property
     def identity(self) -> Mapping[str, object]:
-        return self._session.identity
+        return self._state.identity
 
     def respond(self, requests: Sequence[Request]) -> Iterable[tuple[int, Response]]:
         from runner.backends.api.batch import Batches
@@ -43,25 +43,25 @@ class _ApiEngine:
         from runner.backends.api.relay import Outlet, relay
         from runner.store.batches import has_records
 
-        session = self._session
+        state = self._state
 
         async def work(outlet: Outlet) -> None:
-            async with Client(session.endpoint) as client:
-                live, left = Live(session, client, outlet), list(enumerate(requests))
+            async with Client(state.endpoint) as client:
+                live, left = Live(state, client, outlet), list(enumerate(requests))
                 # A batch that is already paid for is collected even if this run was not given --batch.
-                if self.spec.batch or has_records(session.batch_folder):
-                    left = await Batches(session, client, outlet, live).answer(left)
+                if self.spec.batch or has_records(state.batch_folder):
+                    left = await Batches(state, client, outlet, live).answer(left)
                 await live.answer_all(left)
 
         return relay(work)
 
     def details(self) -> dict[str, Any]:
-        session = self._session
+        state = self._state
         return {
             "devices": 0,
-            "endpoint": session.endpoint.url,
-            "served_model": session.served_model,
-            "dialect": asdict(session.dialect),
+            "endpoint": state.endpoint.url,
+            "served_model": state.served_model,
+            "dialect": asdict(state.dialect),
             "versions": {"openai": version("openai")},
         }
 

@@ -11,7 +11,7 @@ from msgspec import json, structs
 
 from runner.backends.api.dialect import REASONING_ROOMS, Dialect, first_dialect
 from runner.backends.api.endpoint import endpoint_of
-from runner.backends.api.session import TEMPLATE_TOKENS
+from runner.backends.api.server_state import TEMPLATE_TOKENS
 from runner.errors import InputError
 from runner.exchange import Request
 from runner.prompting.queries import RETRY_TOKENS

@@ -18,7 +18,7 @@ from runner.backends.api.pacing import Pacer
 from runner.backends.api.patience import FIRST_REPLY_SECONDS
 from runner.backends.api.relay import Outlet
 from runner.backends.api.replies import Completion, interpret, parse
-from runner.backends.api.session import Session
+from runner.backends.api.server_state import ServerState
 from runner.errors import RunStopped
 from runner.exchange import Request, Response
 from runner.progress import log
@@ -44,8 +44,8 @@ class _Tries:
 
 
 class Live:
-    def __init__(self, session: Session, client: Client, outlet: Outlet) -> None:
-        self._session, self._client, self._outlet = session, client, outlet
+    def __init__(self, state: ServerState, client: Client, outlet: Outlet) -> None:
+        self._state, self._client, self._outlet = state, client, outlet
         self._pacer = Pacer()
         self._line = asyncio.Lock()
         self._landed, self._all_clear = asyncio.Event(), asyncio.Event()
@@ -57,7 +57,7 @@ class Live:
     async def answer_all(self, requests: Sequence[tuple[int, Request]]) -> None:
         """A worker takes its next request only once its last reply is stored, so a kill repeats one each at most."""
         queue = deque(requests)
-        self._workers = connections_allowed(min(self._session.spec.concurrency, len(requests)))
+        self._workers = connections_allowed(min(self._state.spec.concurrency, len(requests)))
         notice = asyncio.get_running_loop().call_later(NOTICE_SECONDS, self._explain_silence)
         await self._outlet.run(partial(self._work, queue, number) for number in range(self._workers))
         notice.cancel()
@@ -91,54 +91,54 @@ class Live:
         self._all_clear.set()
 
     async def _try(self, index: int, request: Request, tries: _Tries) -> None:
-        session = self._session
+        state = self._state
         while True:
             dialect, payload, reserved = await self._admit(request)
             with self._outlet.holding_paid_work():
                 try:
                     try:
                         completion = await self._send(payload, reserved, dialect.cap(request), tries)
-                        outcome = interpret(completion, request, dialect, session.spec)
+                        outcome = interpret(completion, request, dialect, state.spec)
                     except Rejection as rejection:
-                        outcome = rejection.verdict(request, dialect, session.spec)
+                        outcome = rejection.verdict(request, dialect, state.spec)
                 except Setback as setback:
                     self._note(setback, tries)
                     raise
                 if isinstance(outcome, Response):
                     if outcome.ending in ("complete", "cut_off"):
-                        session.working_modes.add(request.mode)
+                        state.working_modes.add(request.mode)
                         self._all_clear.set()
                     return await self._deliver(index, outcome)
-            session.adopt(outcome, instead_of=dialect)
+            state.adopt(outcome, instead_of=dialect)
 
     async def _admit(self, request: Request) -> tuple[Dialect, bytes, float]:
         """Waits for the rate limit and the budget, and reserves the request's worst case."""
-        session = self._session
+        state = self._state
         async with self._line:
             while True:
                 await self._pacer.turn()
-                dialect = session.dialect
-                payload = session.payload(request, dialect)
-                worst = session.worst_usd(payload, dialect.cap(request), batch=False)
-                if session.ledger.affords(worst):
-                    session.ledger.reserve(worst)
+                dialect = state.dialect
+                payload = state.payload(request, dialect)
+                worst = state.worst_usd(payload, dialect.cap(request), batch=False)
+                if state.ledger.affords(worst):
+                    state.ledger.reserve(worst)
                     return dialect, payload, worst
                 if not self._in_flight:
-                    raise session.out_of_budget()
+                    raise state.out_of_budget()
                 self._landed.clear()
                 await self._landed.wait()
 
     async def _send(self, payload: bytes, reserved: float, cap: int, tries: _Tries) -> Completion:
-        session = self._session
+        state = self._state
         self._in_flight += 1
         try:
-            async with session.patience.watching(cap, tries.timeouts):
-                completion = parse(await self._client.complete(payload), session.endpoint)
+            async with state.patience.watching(cap, tries.timeouts):
+                completion = parse(await self._client.complete(payload), state.endpoint)
         except BaseException as error:
             if isinstance(error, Rejection | Setback) and not error.maybe_billed:
-                session.ledger.settle(reserved, 0.0)
+                state.ledger.settle(reserved, 0.0)
             else:
-                session.ledger.write_off(reserved)
+                state.ledger.write_off(reserved)
             if isinstance(error, TimeoutError):
                 tries.timeouts += 1
                 raise Setback("no reply in time (--timeout sets how long to wait)") from None
@@ -146,15 +146,15 @@ class Live:
         finally:
             self._in_flight -= 1
             self._landed.set()
-        session.settle(reserved, completion.tokens(), batch=False)
-        session.served_model = completion.model
+        state.settle(reserved, completion.tokens(), batch=False)
+        state.served_model = completion.model
         self._pacer.answered()
         self._reached, self._last_reply, self._throttled_since = True, time.monotonic(), None
         return completion
 
     def _note(self, setback: Setback, tries: _Tries) -> None:
         """Sets the wait before the next try, or stops the run if the server is plainly out of reach."""
-        now, url = time.monotonic(), self._session.endpoint.url
+        now, url = time.monotonic(), self._state.endpoint.url
         self._reached |= not setback.unreachable
         if setback.throttled:
             tries.throttles, tries.backoff = tries.throttles + 1, 0
@@ -168,7 +168,7 @@ class Live:
         self._pacer.pause(setback.retry_after or 0)
         if not self._reached and tries.faults >= CONNECT_TRIES:
             raise RunStopped(f"{url}: {setback}. Check --base-url, and that the server is up.")
-        if tries.timeouts and now - self._last_reply > max(FIRST_REPLY_SECONDS, self._session.spec.timeout or 0):
+        if tries.timeouts and now - self._last_reply > max(FIRST_REPLY_SECONDS, self._state.spec.timeout or 0):
             raise RunStopped(f"{url} has stopped answering: {setback}.")
 
     async def _deliver(self, index: int, response: Response) -> None:
@@ -176,10 +176,10 @@ class Live:
         # Refusals come back sooner than answers, so with all workers busy a short row of them proves nothing.
         enough = max(SCOUTS, self._workers if self._all_clear.is_set() else 0)
         if self._failures_in_a_row >= enough:
-            url = self._session.endpoint.url
+            url = self._state.endpoint.url
             self._outlet.stop(RunStopped(f"{enough} requests in a row failed at {url}: {response.error}."))
         await self._outlet.deliver([(index, response)])
 
     def _explain_silence(self) -> None:
         if not self._all_clear.is_set():
-            log.warning(f"No answer from {self._session.endpoint.url} yet; still trying.")
+            log.warning(f"No answer from {self._state.endpoint.url} yet; still trying.")

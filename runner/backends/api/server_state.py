@@ -25,7 +25,7 @@ TEMPLATE_TOKENS = 64  # a default system prompt and the like
 
 
 @dataclass
-class Session:
+class ServerState:
     spec: RunSpec
     endpoint: Endpoint
     ledger: Ledger
