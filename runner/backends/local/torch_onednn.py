@@ -1,7 +1,13 @@
 """Float32 matrix products through oneDNN, which ships in torch. Torch's default, MKL, is half as fast on AMD CPUs."""
 
+import os
+
 import torch
 from torch import Tensor, nn
+
+# Each new shape compiles a kernel, and two caches would keep 1,024 of them, some 700 MB. A pass needs under 100.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
 
 _AVAILABLE = hasattr(torch.ops.mkldnn, "_linear_pointwise") and torch.backends.cpu.get_cpu_capability() in (
     "AVX2",
