@@ -87,7 +87,7 @@ def vllm_rows(seed: int = 1) -> list[dict[str, str]]:
 
 def _save(folder: str, shape: dict[str, Any]) -> None:
     """With SmolLM2's tokenizer, so that the prompts are those of `benchmarks.engines`, token for token."""
-    tokenizer = AutoTokenizer.from_pretrained(aliases()["smol"].model)
+    tokenizer: Any = AutoTokenizer.from_pretrained(aliases()["smol"].model)
     save_model(Path(folder), random_model(vocab_size=len(tokenizer), **_SIZE, **shape), tokenizer)
 
 

@@ -2,20 +2,24 @@
 
 import hashlib
 import re
-import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
+from typing import Any
 
 from runner.aliases import aliases
 from runner.digest import digest
 from runner.errors import InputError, did_you_mean, explained, require_extra
 from runner.locations import cache_folder
+from runner.progress import log
 from runner.store.files import write_atomically
 
 SMALL_FILES = ("*.json", "*.jinja", "*.model", "*.tiktoken", "*.txt", "*.py")
 WEIGHT_FILES = ("*.safetensors", "*.bin")  # in order of preference
+_SECONDS_BETWEEN_NOTICES = 10
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,16 @@ class Checkpoint:
 
     def _download(self, *patterns: str) -> Path:
         from huggingface_hub import snapshot_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
 
-        shown = patterns != SMALL_FILES and sys.stderr.isatty()
-        with _hub_errors_explained(self.model, self.revision), nullcontext() if shown else disable_progress_bars():
-            # Subfolders and "consolidated" files hold the same weights again, for other runtimes.
-            skipped = ["*/*", "consolidated*"]
-            return Path(
-                snapshot_download(
-                    self.model, revision=self.revision, allow_patterns=[*patterns], ignore_patterns=skipped
-                )
+        with _hub_errors_explained(self.model, self.revision):
+            folder = snapshot_download(
+                self.model,
+                revision=self.revision,
+                allow_patterns=list(patterns),
+                ignore_patterns=["*/*", "consolidated*"],  # the same weights again, for other runtimes
+                tqdm_class=_download_notices(self.model),
             )
+        return Path(folder)
 
 
 def pin(model: str, revision: str | None = None) -> Checkpoint:
@@ -87,6 +90,28 @@ def _fingerprint(folder: Path) -> str:
 def _sha256(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _download_notices(model: str) -> Any:
+    """The hub's progress bars would fight the run's own bar for the terminal, so they become a line now and then."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Notices(tqdm):
+        def __init__(self, *args: Any, **given: Any) -> None:
+            self._counts_bytes = given.get("unit") == "B" and given.get("name") == "huggingface_hub.snapshot_download"
+            self._noticed = time.monotonic()
+            super().__init__(*args, **given | {"file": StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if (
+                self._counts_bytes
+                and self.n < self.total
+                and time.monotonic() - self._noticed > _SECONDS_BETWEEN_NOTICES
+            ):
+                self._noticed = time.monotonic()
+                log.info(f"Downloading {model}: {self.n / 1e9:.2f} of {self.total / 1e9:.2f} GB.")
+
+    return Notices
 
 
 @contextmanager

@@ -131,7 +131,7 @@ def loading(model: str) -> Iterator[None]:
     """Keeps transformers quiet, and turns its failure to read a model into one sentence."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity(ERROR)
-    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": None, "leave": False}))
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield
     except Exception as error:

@@ -89,12 +89,14 @@ def _delta_rule(layer: Any, inputs: Tensor, decay: Tensor, beta: Tensor, state: 
     convolved = torch.conv2d(windows, layer.conv1d.weight[:, :, None], groups=layer.conv_dim)[:, :, 0].transpose(1, 2)
     query, key, value = torch.split(silu(convolved), [layer.key_dim, layer.key_dim, layer.value_dim], -1)
     repeats = layer.num_v_heads // layer.num_k_heads
-    query, key = (each.unflatten(-1, (layer.num_k_heads, -1)).repeat_interleave(repeats, 2) for each in (query, key))
+    query, key = (
+        torch.unflatten(each, -1, (layer.num_k_heads, -1)).repeat_interleave(repeats, 2) for each in (query, key)
+    )
     rule = qwen.torch_recurrent_gated_delta_rule if length == 1 else qwen.torch_chunk_gated_delta_rule
     result: tuple[Tensor, Tensor] = rule(
         query,
         key,
-        value.unflatten(-1, (layer.num_v_heads, -1)),
+        torch.unflatten(value, -1, (layer.num_v_heads, -1)),
         g=decay,
         beta=beta,
         initial_state=state,
