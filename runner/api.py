@@ -36,13 +36,13 @@ def evaluate(*, out: Location | None = None, config: Location | None = None, **s
     `config` is a YAML file of settings, which the keywords override.
     """
     with _opened(config, settings) as (spec, resources):
-        return Result(Job(spec, resources, _path(out)).run())
+        return Result(Job(spec, resources, _optional(out)).run())
 
 
 def estimate(*, out: Location | None = None, config: Location | None = None, **settings: Any) -> Forecast:
     """The requests, tokens and dollars that `evaluate` would take with these arguments. Nothing is sent."""
     with _opened(config, settings) as (spec, resources):
-        job = Job(spec, resources, _path(out))
+        job = Job(spec, resources, _optional(out))
         return Forecast(forecast([(name_of(job.system), job.system, job.all_reviews)]))
 
 
@@ -58,17 +58,17 @@ def score(predictions: "Location | DataFrame", **settings: Any) -> Result:
 
 def combine(*runs: Location, **settings: Any) -> Result:
     """Join runs that have probabilities, with weights and biases fitted on validation reviews."""
-    return evaluate(**settings, backend="combine", sources=[str(run.folder) for run in find_runs(map(Path, runs))])
+    return evaluate(**settings, backend="combine", sources=[str(run.folder) for run in find_runs(map(_path, runs))])
 
 
 def load(run: Location) -> Result:
     """Open a run folder."""
-    return Result(load_run(Path(run)))
+    return Result(load_run(_path(run)))
 
 
 def compare(*runs: Location) -> Comparisons:
     """A paired test for each pair of runs, corrected for the number of pairs."""
-    loaded = [run for each in runs for run in find_runs([Path(each)])]
+    loaded = [run for each in runs for run in find_runs([_path(each)])]
     return Comparisons(compare_runs(loaded), loaded)
 
 
@@ -76,8 +76,8 @@ def report(*runs: Location, out: Location = "report.html", export: Location | No
     """Write one HTML page on the runs, and into `export` its tables and figures."""
     from runner.reports.page import write_report
 
-    write_report(find_runs(map(Path, runs)), Path(out), _path(export))
-    return Path(out)
+    write_report(find_runs(map(_path, runs)), _path(out), _optional(export))
+    return _path(out)
 
 
 @overload
@@ -95,9 +95,9 @@ def sweep(
 
     show_notices()
     given, custom = _plain(settings)
-    grid = read_grid(Path(file), given)
+    grid = read_grid(_path(file), given)
     with Resources(grid.budget, custom) as resources:
-        checked = Sweep(grid, resources, _path(out))
+        checked = Sweep(grid, resources, _optional(out))
         if dry_run:
             return Forecast(checked.forecast())
         done = checked.run()
@@ -119,11 +119,11 @@ def label(
     `run=` takes the system and its fitted calibration from an earlier run. Otherwise give settings, as to `evaluate`.
     """
     config, earlier = settings.pop("config", None), settings.pop("run", None)
-    run = None if earlier is None else load_run(Path(earlier))
+    run = None if earlier is None else load_run(_path(earlier))
     if run and config:
         raise InputError("Give --run or --config, not both.")
     with _opened(config, settings_from_run(run, settings) if run else settings) as (spec, resources):
-        labelling = Labelling(_as_file(file), Path(out), spec, run, resources)
+        labelling = Labelling(_as_file(file), _path(out), spec, run, resources)
         return Forecast(labelling.forecast()) if dry_run else LabelResult(**vars(labelling.run()))
 
 
@@ -146,7 +146,7 @@ def _opened(config: Location | None, settings: Settings) -> Iterator[tuple[RunSp
 
 
 def _with_config(config: Location | None, given: Settings) -> Settings:
-    return given if config is None else with_config(Path(config), given)
+    return given if config is None else with_config(_path(config), given)
 
 
 def _plain(settings: Settings) -> tuple[Settings, Backend | None]:
@@ -163,7 +163,7 @@ def _plain(settings: Settings) -> tuple[Settings, Backend | None]:
 
 def _as_file(table: "Location | DataFrame") -> Path:
     if isinstance(table, str | PathLike):
-        return Path(table)
+        return _path(table)
 
     from pandas import DataFrame
 
@@ -174,5 +174,9 @@ def _as_file(table: "Location | DataFrame") -> Path:
     return save_frame(table)
 
 
-def _path(location: Location | None) -> Path | None:
-    return None if location is None else Path(location).expanduser()
+def _path(location: Location) -> Path:
+    return Path(location).expanduser()
+
+
+def _optional(location: Location | None) -> Path | None:
+    return None if location is None else _path(location)

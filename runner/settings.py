@@ -11,14 +11,18 @@ import yaml
 
 from runner.aliases import aliases
 from runner.errors import InputError, did_you_mean, explained
-from runner.spec import LLM, LOCAL, MODELS, SETTINGS, RunSpec, choices_of, flag_of
+from runner.spec import LLM, LOCAL, MODELS, SETTINGS, RunSpec, choices_of, default_answer, flag_of
 
 Settings = dict[str, Any]
 
 _SECRET = re.compile(r"api[-_]?key|authorization|password|secret|^(hf_|auth_|access_)?token$", re.IGNORECASE)
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2", ".txt")
-# A saved spec has these resolved from the others, so they go stale when those change.
-_RESOLVED_FROM = {"revision": ("model", "backend"), "max_tokens": ("prompt", "thinking", "answer")}
+# Settings that belong to the value of another, and go stale when that is overridden.
+_BELONG_TO = {
+    "revision": {"model", "backend"},
+    "price": {"model", "base_url"},
+    "api_key_env": {"base_url"},
+}
 
 
 def make_spec(given: Mapping[str, Any]) -> RunSpec:
@@ -35,6 +39,8 @@ def make_spec(given: Mapping[str, Any]) -> RunSpec:
             raise InputError(f"{flag_of(name)} does not apply to the {backend} backend.")
     _refuse_secrets(values)
     values = anchored(values, Path.cwd())
+    if "pool" in values and not Path(values["pool"]).is_file():
+        raise InputError(f"--pool {values['pool']} is not a file.")
     if backend in LLM and backend != "custom" and (alias := aliases().get(values["model"])):
         if backend in LOCAL and "/" not in alias.model:
             raise InputError(f"{values['model']} is an API model: use --backend openai.")
@@ -48,10 +54,6 @@ def check_names(names: Mapping[str, Any], where: str = "") -> None:
             raise InputError(f"Unknown setting {name!r}{where}.{did_you_mean(str(name), SETTINGS)}")
 
 
-def applicable(settings: Settings, backend: str) -> Settings:
-    return {name: value for name, value in settings.items() if backend in SETTINGS[name].backends}
-
-
 def with_config(path: str | Path, overrides: Settings) -> Settings:
     """The settings of a YAML file, under the given ones."""
     path = Path(path)
@@ -59,14 +61,35 @@ def with_config(path: str | Path, overrides: Settings) -> Settings:
     saved.pop("format_version", None)
     from_run = saved.pop("signature", None) is not None
     check_names(saved, f" in {path}")
-    changed = {name for name, value in overrides.items() if value != saved.get(name)}
     if from_run:
-        stale = {name for name, sources in _RESOLVED_FROM.items() if changed.intersection(sources)}
-        if saved.get("backend") == "baseline" and "model" in changed:
-            stale |= {"option", "dtype", "text"}
-        saved = {name: value for name, value in saved.items() if name not in stale}
-        saved = applicable(saved, overrides.get("backend", saved.get("backend")))
-    return merged(anchored(saved, path.parent), overrides)
+        saved = _without_stale_defaults(saved, overrides)
+    return overridden(anchored(saved, path.parent), overrides)
+
+
+def overridden(settings: Settings, overrides: Settings) -> Settings:
+    """One model's price is not carried over to another, nor one server's key."""
+    changed = _changed(settings, overrides)
+    kept = {name: value for name, value in settings.items() if not changed & _BELONG_TO.get(name, set())}
+    return merged(kept, overrides)
+
+
+def _changed(settings: Settings, overrides: Settings) -> set[str]:
+    return {name for name, value in overrides.items() if name in settings and value != settings[name]}
+
+
+def _without_stale_defaults(saved: Settings, overrides: Settings) -> Settings:
+    """A run's spec.yaml spells out defaults that were resolved from its other settings."""
+    changed, stale = _changed(saved, overrides), set()
+    if changed & {"backend", "calibrate"} and saved.get("answer") == default_answer(
+        saved.get("backend"), saved.get("calibrate")
+    ):
+        stale.add("answer")
+    if stale or changed & {"prompt", "thinking", "answer"}:
+        stale.add("max_tokens")
+    if saved.get("backend") == "baseline" and "model" in changed:
+        stale |= {"option", "dtype", "text"}
+    backend = overrides.get("backend", saved.get("backend"))
+    return {name: value for name, value in saved.items() if name not in stale and backend in SETTINGS[name].backends}
 
 
 def merged(under: Settings, over: Settings) -> Settings:

@@ -129,3 +129,7 @@ def choices_of(name: str) -> list[str]:
     """The values of a setting that takes one of a few words."""
     kind = RunSpec.__annotations__[name]
     return [word for part in (kind, *get_args(kind)) for word in get_args(part) if isinstance(word, str)]
+
+
+def default_answer(backend: str | None, calibrate: int | None) -> Literal["logprobs", "text"]:
+    return "logprobs" if backend in LOCAL or calibrate else "text"

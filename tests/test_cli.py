@@ -146,3 +146,4 @@ def test_a_full_test_set_stands_beside_the_paper(kazsandra_dir, task, answer, ma
     assert "more than the noise" in repr(full)
     assert "sample" not in repr(full)
     assert "a sample of 300" in repr(part)
+    assert "lacks a class" in repr(runner.evaluate(backend=Scripted(lambda _: answer), task=task, limit=1))

@@ -23,7 +23,8 @@ PREFACE = """# Commands
 Exit status: 0 complete; 1 incomplete, or most answers unreadable; 2 bad usage or input.
 
 In YAML and Python a setting is its flag with underscores (`base_url`). Paths in a YAML file start from that file's
-folder. `RUNNER_CACHE` moves the cache folder, and `KAZSANDRA_DIR` stands in for `--data-dir`.
+folder. A flag that changes a file's `model` or `base_url` also drops what belonged to it: `price`, `revision` and
+`api_key_env`. `RUNNER_CACHE` moves the cache folder, and `KAZSANDRA_DIR` stands in for `--data-dir`.
 """
 
 

@@ -53,13 +53,16 @@ def test_a_key_is_never_taken_as_a_setting(settings):
 
 def test_flags_override_a_config_whose_paths_start_beside_it(tmp_path):
     (tmp_path / "c").mkdir()
+    (tmp_path / "c/p.csv").touch()
     (tmp_path / "c/run.yaml").write_text("backend: vllm\nshots: 3\npool: p.csv\noption: {a: 4e-5, b: 1}", "utf-8-sig")
     spec = make_spec(with_config("c/run.yaml", {"model": "smol", "shots": "4", "option": {"b": 2}}))
     assert (spec.shots, spec.pool, spec.option) == (4, str(tmp_path / "c/p.csv"), {"a": 4e-5, "b": 2})
 
 
 def test_a_saved_spec_does_not_pin_another_model_to_its_revision(tmp_path):
-    (tmp_path / "spec.yaml").write_text("signature: x\nbackend: vllm\nmodel: a/b\nrevision: abc\nmax_tokens: 1")
+    (tmp_path / "spec.yaml").write_text(
+        "signature: x\nbackend: vllm\nmodel: a/b\nrevision: abc\nanswer: logprobs\nmax_tokens: 1"
+    )
     assert make_spec(with_config("spec.yaml", {"shots": 2})).revision == "abc"
     assert make_spec(with_config("spec.yaml", {"model": "qwen"})).revision is None
     assert make_spec(with_config("spec.yaml", {"answer": "text"})).max_tokens is None
@@ -78,3 +81,17 @@ def test_a_bad_config_is_explained(tmp_path, content, message):
     (tmp_path / "c.yaml").write_bytes(content)
     with pytest.raises(InputError, match=message):
         with_config("c.yaml", {})
+
+
+def test_a_price_stays_with_its_model_and_a_key_with_its_server(tmp_path):
+    saved = "backend: openai\nmodel: a\nbase_url: http://a\napi_key_env: KEY\nprice: 1,2\nanswer: text\ncalibrate: 0"
+    (tmp_path / "spec.yaml").write_text(f"signature: x\n{saved}")
+
+    def overridden(**flags):
+        spec = make_spec(with_config("spec.yaml", flags))
+        return spec.price, spec.api_key_env, spec.answer
+
+    assert overridden(shots=2) == ("1,2", "KEY", "text")
+    assert overridden(model="b") == (None, "KEY", "text")
+    assert overridden(base_url="http://b") == (None, None, "text")
+    assert overridden(calibrate=10) == ("1,2", "KEY", None)

@@ -27,7 +27,9 @@ _STATED = re.compile(
     f"|([{MENTION}]){FILLER}?[{SUBJECT}]?{CLOSING_VERB}"
 )
 # Where a reply was cut off, "емес" may have been coming, or whatever a "but" was leading to.
-_UNSETTLED = re.compile(f"[{MENTION}](?={COMMA}?{BUT}|[{SUBJECT}]?{LINE}+$)")
+_UNSETTLED = re.compile(f"[{MENTION}](?=.{{0,40}}{BUT}|[{SUBJECT}]?{LINE}+$)")
+# "The tone is positive. However, the author complains."
+_TAKEN_BACK = re.compile(f"[{MENTION}](?=[{SUBJECT}]{{0,2}}[{SENTENCE_END}]{{1,3}}{BUT})")
 # "A positive review of it", or any "positive" that the reply ends on; never one that a "but" may take back.
 _IN_PASSING = re.compile(
     f"([{SURE}])(?:[{NAME}{REVIEW}{COLON}]|(?:{COMPLETE}|(?={TOPIC}))(?=[^{SENTENCE_END}]{{0,30}}[{SENTENCE_END}]+$))"
@@ -39,6 +41,8 @@ def read_sketch(sketch: str, *, cut_off: bool, reasons_first: bool, refuses: boo
     """The index of the label that the reply gives, if it gives exactly one."""
     if cut_off:
         sketch = re.sub(f"[{NUMBER}][{STOP}{COMMA}{DASH}]$", WORD, sketch)  # 4.5 or 3-4 may have been coming
+        # A label that opens a later line may have been the start of a heading, such as "Negative aspects".
+        sketch = re.sub(f"(?<=[^{COLON}{LINE}]){LINE}{{1,3}}{DASH}?[{SURE}]$", LINE + WORD, sketch)
     sketch = tidied(sketch + LINE)
     if ANOTHER_SCALE.search(sketch):
         return None
@@ -75,7 +79,7 @@ def _verdicts(sketch: str, cut_off: bool, *, in_passing: bool) -> set[str]:
     if final := _heard(_FINAL, sketch):
         return {final[-1]}
     declared = set(_heard(_DECLARED, sketch))
-    stated = set(_heard(_STATED, _UNSETTLED.sub(WORD, sketch) if cut_off else sketch))
+    stated = set(_heard(_STATED, (_UNSETTLED if cut_off else _TAKEN_BACK).sub(WORD, sketch)))
     if declared or stated:
         return declared | stated if RETRACTION in sketch else declared or stated
     if in_passing and not cut_off and (passing := set(_heard(_IN_PASSING, sketch.rpartition(BUT)[2]))):

@@ -20,6 +20,7 @@ _MARKUP = [
         ("[*`]", ""),
         (r"_|-(?<=[^\W\d]-)(?=[^\W\d])", " "),
         (r"\bth(?:is|at) one\b(?! star)", "this"),
+        (r"\b(?:(?:chat)?gpt|llama|qwen|claude|gemini|gemma)[- ]?\d[\w.]{0,4}", "model"),
         (r"\bn/a\b", "unknown"),
         (r"\b(?:on )?second thoughts?\b", "wait"),
         (r"\banything but\b", "not"),

@@ -64,6 +64,6 @@ SUBJECT = NAME + REVIEW + TOPIC
 IN_CLAUSE = f"[^{CLAUSE_END}]"
 _AFTER_LABEL = CLAUSE_END.replace(COLON, "").replace(IF, "") + CLOSING_VERB + ASIDE + THAN
 # What shows that a mention is the whole answer, and not the start of "2 weeks" or "positive aspects".
-COMPLETE = f"(?=(?:{FILLER}?[{SUBJECT}]{{1,2}})?(?:{FILLER}?[{_AFTER_LABEL}]|{WORD}{COLON}))"
+COMPLETE = f"(?=(?:{FILLER}?[{SUBJECT}]{{1,2}})?(?:{FILLER}?[{_AFTER_LABEL}]|(?<=[{WEAK}]){WORD}{COLON}))"
 PADDING = f"[{FILLER}{OF}{TO}{RETRACTION}]{{0,6}}"
 KNOWN = f"[{FILLER}{OF}{TO}{VERB}{RETRACTION}{SUBJECT}]{{0,10}}"

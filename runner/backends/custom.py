@@ -1,9 +1,13 @@
 """A user's own backend: any object with the protocol's one method."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
+
+from runner.data.cleaning import without_surrogates
 from runner.errors import InputError
-from runner.exchange import Backend
+from runner.exchange import Backend, Request, Response
 from runner.spec import RunSpec
 
 
@@ -13,10 +17,31 @@ class CustomEngine:
             raise InputError("This run used a Python object as its backend: pass that object as `backend` again.")
         self.spec = spec
         self.identity = {"backend": "custom", "revision": spec.revision, "option": spec.option}
-        self.respond = backend.respond
+        self._backend = backend
+
+    def respond(self, requests: Sequence[Request]) -> Iterator[tuple[int, Response]]:
+        """Checked, because a reply of the wrong shape would go into the shared cache and could not be read back."""
+        for arrival in self._backend.respond(requests):
+            try:
+                index, response = msgspec.convert(_as_builtins(arrival), tuple[int, Response])
+            except (msgspec.ValidationError, TypeError) as error:
+                raise InputError(f"A backend must yield (index of the request, Response): {error}.") from error
+            if not 0 <= index < len(requests):
+                raise InputError(f"The backend yielded the index {index} for {len(requests)} requests.")
+            text, error_text = map(without_surrogates, (response.text, response.error))
+            yield index, msgspec.structs.replace(response, text=text, error=error_text)
 
     def details(self) -> dict[str, Any]:
         return {}
 
     def close(self) -> None:
         """The object is its owner's to close."""
+
+
+def _as_builtins(value: object) -> object:
+    def scalar(number: Any) -> object:  # of NumPy or torch
+        if not hasattr(number, "item"):
+            raise TypeError(f"it holds a {type(number).__name__}")
+        return number.item()
+
+    return msgspec.to_builtins(value, enc_hook=scalar)

@@ -44,7 +44,13 @@ def runs(folder: str) -> None:
     from runner.reports.naming import names, short_value
     from runner.store.runs import load_run, run_folders
 
-    found = sorted(map(load_run, run_folders(Path(folder))), key=lambda run: run.summary.created)
+    found = []
+    for each in run_folders(Path(folder)):
+        try:
+            found.append(load_run(each))
+        except InputError as error:
+            click.echo(f"Skipped: {error}", err=True)
+    found.sort(key=lambda run: run.summary.created)
     rows = (
         (
             str(run.folder),

@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import structs
 
 from runner.backends.engine import Engine
-from runner.data.cleaning import without_surrogates
 from runner.digest import digest
-from runner.errors import InputError, RunStopped
+from runner.errors import RunStopped
 from runner.exchange import Request, Response, Usage
 from runner.pipeline.resources import Resources
 from runner.progress import progress_bar
@@ -64,8 +63,7 @@ class Asker:
         arrivals = iter(self._engine.respond(list(missing.values())))
         try:
             with progress_bar(self._engine.spec.model, len(keys)) as advance:
-                for arrival in arrivals:
-                    index, response = _checked(arrival, len(keys))
+                for index, response in arrivals:
                     now = time.perf_counter()
                     replies[keys[index]] = response = _storable(response, now - last_arrival)
                     self._shelf.put(keys[index], response)
@@ -80,21 +78,12 @@ class Asker:
         self._shelf.set_details(self._engine.details())
 
 
-def _checked(arrival: object, count: int) -> tuple[int, Response]:
-    match arrival:
-        case (int(index), Response(text=str()) as response) if 0 <= index < count:
-            return index, response
-    raise InputError(f"A backend must yield (index of the request, Response), not {arrival!r:.80}.")
-
-
 def _storable(response: Response, waited: float) -> Response:
     logprobs = response.logprobs
     if logprobs and any(math.isnan(logprob) for logprob in logprobs.values()):
         return Response(ending="failed", error="the model's probabilities are NaN; try another --dtype")
     return structs.replace(
         response,
-        text=without_surrogates(response.text),
-        error=without_surrogates(response.error),
-        logprobs=logprobs and {word: float(logprob) for word, logprob in logprobs.items() if logprob > -math.inf},
-        seconds=waited if response.seconds is None else float(response.seconds),
+        logprobs=logprobs and {word: logprob for word, logprob in logprobs.items() if logprob > -math.inf},
+        seconds=waited if response.seconds is None else response.seconds,
     )

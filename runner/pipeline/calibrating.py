@@ -1,5 +1,6 @@
 """The --calibrate step. No review is scored with a bias that was fitted on it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from runner.errors import InputError
 from runner.scoring.metrics import Floats, encode
 from runner.store.records import Prediction
 from runner.system import Outcome
-from runner.tasks import Task
+from runner.tasks import Review, Task
 
 FOLDS = 5
 
@@ -33,6 +34,15 @@ class Fitted:
                 "raise --calibrate."
             )
         return fit(evidence_of(task, self.parts)[usable], gold[usable])
+
+
+def check_fittable(reviews: Sequence[Review]) -> None:
+    """Before anything is paid for. With two reviews in each of two classes, any fold can be left out."""
+    sizes = Counter(review.label for review in reviews)
+    if reviews and sum(size >= 2 for size in sizes.values()) < 2:
+        raise InputError(
+            f"{len(reviews)} reviews are too few to fit on (two classes need two each): raise --calibrate."
+        )
 
 
 def parts_of(outcome: Outcome) -> list[list[Prediction]]:

@@ -63,12 +63,17 @@ class Combination:
             parts=parts,
         )
 
+    def work_left(self, reviews: Sequence[Review]) -> list[tuple[str, System, list[Review]]]:
+        """The parts that would have to run, each with its name and the reviews that its folder lacks."""
+        lacking = ((run, _missing(run, reviews)) for run in self._runs)
+        return [(run.summary.name, self._reopen(run), missing) for run, missing in lacking if missing]
+
     def _outcome_of(self, run: Run, reviews: Sequence[Review]) -> Outcome:
         """From the run's folder; its system runs only for the reviews that are not there."""
-        stored = {(each.id, each.text): each for each in (*run.validation, *run.predictions)}
+        stored = _stored(run)
         cost = run.summary.cost
         outcome = Outcome([], devices=(cost.device_seconds or 0) / (cost.seconds or 1))
-        if missing := [review for review in reviews if (review.id, review.text) not in stored]:
+        if missing := _missing(run, reviews):
             system = self._reopen(run)
             self._check_may_spend(run, system, missing)
             outcome = self._predict(system, missing)
@@ -82,8 +87,8 @@ class Combination:
             return
         if unpaid := system.asker.uncached(system.queries.requests(reviews)):
             raise InputError(
-                f"{run.folder} needs {len(unpaid):,} more API requests: give --budget to allow them, "
-                f"or combine a run made with --calibrate {self.spec.calibrate}."
+                f"{run.folder} needs {len(unpaid):,} more API requests: give --budget to allow them. "
+                "A run made with --calibrate has its validation answers already."
             )
 
     def _labels_used(self) -> int | None:
@@ -96,6 +101,15 @@ class Combination:
             own = run.summary.labels_used - (run.summary.calibration.reviews if run.summary.calibration else 0)
             by_source[source] = max(own, by_source.get(source, 0))
         return sum(by_source.values())
+
+
+def _stored(run: Run) -> dict[tuple[str, str], Prediction]:
+    return {(each.id, each.text): each for each in (*run.validation, *run.predictions)}
+
+
+def _missing(run: Run, reviews: Sequence[Review]) -> list[Review]:
+    stored = _stored(run)
+    return [review for review in reviews if (review.id, review.text) not in stored]
 
 
 def _joined(parts: Sequence[Prediction]) -> Prediction:

@@ -1,18 +1,18 @@
 """What runs would send and cost, found without sending anything."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from runner.backends.api.estimate import Estimate, estimate
 from runner.digest import digest
 from runner.exchange import Request
+from runner.pipeline.combination import Combination
 from runner.pipeline.prompted import PromptedSystem
 from runner.spec import LOCAL, RunSpec
 from runner.system import System
 from runner.tasks import Review
 
-if TYPE_CHECKING:
-    from runner.backends.api.estimate import Estimate
+Work = tuple[str, System, Sequence[Review]]
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,13 @@ class DryRun:
 
     name: str
     reviews: int
-    estimate: "Estimate"
+    estimate: Estimate
 
 
-def forecast(work: Iterable[tuple[str, System, Sequence[Review]]]) -> list[DryRun]:
-    from runner.backends.api.estimate import Estimate, estimate
-
+def forecast(work: Iterable[Work]) -> list[DryRun]:
     counted: set[tuple[str, str]] = set()
     lines = []
-    for name, system, reviews in work:
+    for name, system, reviews in _through_combinations(work):
         found = Estimate(0, (0, 0), (0, 0), None, "it sends no requests of its own")
         if isinstance(system, PromptedSystem):
             engine = digest([system.spec.model, system.identity["engine"]])
@@ -41,8 +39,13 @@ def forecast(work: Iterable[tuple[str, System, Sequence[Review]]]) -> list[DryRu
     return lines
 
 
-def _estimate_local(spec: RunSpec, requests: Sequence[Request]) -> "Estimate":
-    from runner.backends.api.estimate import Estimate
+def _through_combinations(work: Iterable[Work]) -> Iterator[Work]:
+    for name, system, reviews in work:
+        parts = system.work_left(reviews) if isinstance(system, Combination) else []
+        yield from _through_combinations(parts) if parts else [(name, system, reviews)]
+
+
+def _estimate_local(spec: RunSpec, requests: Sequence[Request]) -> Estimate:
     from runner.backends.local.engines import count_tokens
 
     tokens = sum(count_tokens(spec, requests)) if requests else 0

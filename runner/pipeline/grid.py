@@ -10,7 +10,7 @@ import msgspec
 
 from runner.errors import InputError, did_you_mean
 from runner.locations import bundled
-from runner.settings import Settings, anchored, check_names, make_spec, merged, read_yaml
+from runner.settings import Settings, anchored, check_names, make_spec, merged, overridden, read_yaml
 from runner.spec import SETTINGS, RunSpec
 
 MOST_CELLS = 2000
@@ -47,6 +47,7 @@ def read_grid(source: str | Path, overrides: Settings) -> Grid:
     path = _locate(source)
     file = _parsed(path)
     check_names(overrides)
+    file.winner = {name: value for name, value in file.winner.items() if name not in overrides}
     axes = {name: values for name, values in file.grid.items() if name not in overrides}
     if prod(map(len, axes.values())) * len(file.cases or [0]) > MOST_CELLS:
         raise InputError(f"{path} has more than {MOST_CELLS:,} cells: split it.")
@@ -55,7 +56,7 @@ def read_grid(source: str | Path, overrides: Settings) -> Grid:
         for case in file.cases or [{}]
         for row in product(*axes.values())
     ]
-    everything = [merged(anchored(merged(file.base, each), path.parent), overrides) for each in varied]
+    everything = [overridden(anchored(merged(file.base, each), path.parent), overrides) for each in varied]
     backends = {str(settings.get("backend")) for settings in everything}
     cells = []
     for each, settings in zip(varied, everything, strict=True):

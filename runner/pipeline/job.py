@@ -3,13 +3,14 @@
 import re
 import time
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from runner.data.sources import BUILT_IN, scored_reviews, validation_reviews
 from runner.digest import digest
 from runner.errors import InputError, RunStopped
-from runner.pipeline.calibrating import Fitted, apply, cross_fit, parts_of
+from runner.pipeline.calibrating import Fitted, apply, check_fittable, cross_fit, parts_of
 from runner.pipeline.combination import Combination
 from runner.pipeline.prompted import PromptedSystem
 from runner.pipeline.resources import Resources, engine_key
@@ -25,6 +26,8 @@ from runner.store.runs import Run, check_destination, load_run, save_run
 from runner.system import Outcome, System
 from runner.tasks import TASKS, Review
 
+PRICES = ("price", "hourly_rate")
+
 
 class Job:
     """A run that has been checked and can start. Building one loads no model and spends nothing."""
@@ -36,6 +39,7 @@ class Job:
         self._scored = scored_reviews(self.spec)
         self.reviews = self._scored.reviews
         self._validation = validation_reviews(self.spec, self.spec.calibrate) if self.spec.calibrate else []
+        check_fittable(self._validation)
         # Calibration reviews come from the scored ones, unless the test split is being scored.
         self._cross_fits = self.spec.split == "valid" or self.spec.data not in BUILT_IN
         self._reviews_digest = digest([self.spec.task, [(each.id, each.text, each.label) for each in self.reviews]])
@@ -44,6 +48,7 @@ class Job:
         self.signature = digest([system_digest(self.system), self._reviews_digest, self._validation])
         self.folder = out or under / self._folder_name()
         check_destination(self.folder, self.signature)
+        self._keep_saved_prices()
         plan(self.system, self.all_reviews, resources)
         for note in self._scored.notes:
             log.info("%s", note)
@@ -82,9 +87,17 @@ class Job:
     def finished(self) -> Run | None:
         """This run as its folder has it, if it is complete there and priced the same way."""
         run = self._saved()
-        return (
-            run if run and (run.spec.price, run.spec.hourly_rate) == (self.spec.price, self.spec.hourly_rate) else None
-        )
+        return run if run and all(getattr(run.spec, name) == getattr(self.spec, name) for name in PRICES) else None
+
+    def _keep_saved_prices(self) -> None:
+        """Running again without --price or --hourly-rate must not erase what the run cost."""
+        saved = self._saved()
+        prices = saved.spec.settings() if saved else {}
+        if kept := {
+            name: prices[name] for name in PRICES if prices.get(name) is not None and getattr(self.spec, name) is None
+        }:
+            self.system = open_system(replace(self.spec, **kept), self._resources)
+            self.spec = self.system.spec
 
     def _saved(self) -> Run | None:
         run = load_run(self.folder) if (self.folder / "metrics.json").exists() else None

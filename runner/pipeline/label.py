@@ -9,7 +9,7 @@ import numpy as np
 from runner.answers.calibration import Adjustment
 from runner.data.sources import validation_reviews
 from runner.errors import InputError, RunStopped
-from runner.pipeline.calibrating import Fitted, apply, parts_of
+from runner.pipeline.calibrating import Fitted, apply, check_fittable, parts_of
 from runner.pipeline.dry_run import DryRun, forecast
 from runner.pipeline.job import plan
 from runner.pipeline.resources import Resources
@@ -48,7 +48,11 @@ def settings_from_run(run: Run, given: Settings) -> Settings:
                 f"{flag_of(name)} would change what {run.folder} measured: leave it out, or leave out --run."
             )
     _ = run.score  # an incomplete run has no calibration to reuse
-    return run.spec.settings() | dict.fromkeys(FILE_SETTINGS) | given
+    if run.spec.budget is not None and "budget" not in given and run.spec.backend == "openai":
+        log.info("Keeping that run's --budget %g.", run.spec.budget)
+    # A combination's budget allowed for its validation answers, and is no permission to pay for more.
+    own = (*FILE_SETTINGS, "limit", "split", *["budget"] * (run.spec.backend == "combine"))
+    return run.spec.settings() | dict.fromkeys(own) | given
 
 
 class Labelling:
@@ -57,6 +61,8 @@ class Labelling:
     def __init__(self, source: Path, out: Path, spec: RunSpec, run: Run | None, resources: Resources) -> None:
         from runner.data.labelling import check_output, read_unlabelled
 
+        if spec.limit is not None:
+            raise InputError("label takes no limit: it labels every row. Cap what it spends with --budget.")
         check_output(source, out)
         self._file = read_unlabelled(source, spec, out)
         self._out, self._run, self._resources = out, run, resources
@@ -66,6 +72,7 @@ class Labelling:
         else:
             self._system = open_system(spec, resources)
         self._validation = validation_reviews(spec, spec.calibrate) if spec.calibrate and not run else []
+        check_fittable(self._validation)
         self._task = TASKS[spec.task]
         plan(self._system, [*self._validation, *self._file.reviews], resources)
         for note in self._file.notes:

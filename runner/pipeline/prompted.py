@@ -144,5 +144,12 @@ class PromptedSystem:
             words = self.queries.prompter.template.words
             if outside := sum(each.ending == "complete" and each.text.strip() not in words for each in responses):
                 warnings.append(f"The constraint was not enforced: {outside:,} replies are not one of the labels.")
-        errors = Counter(each.error for each in responses if each.ending == "failed")
-        return warnings + [f"{count:,} requests failed: {error}" for error, count in errors.most_common(3)]
+        failed: dict[str, list[str]] = {}
+        for each in attempts:
+            if each.response and each.response.ending == "failed":
+                failed.setdefault(each.response.error, []).append(each.prompt.review.id)
+        for error, ids in sorted(failed.items(), key=lambda item: -len(item[1]))[:3]:
+            warnings.append(f"{len(ids):,} requests failed (such as review {ids[0]}): {error}")
+        if failed:
+            warnings.append("If the server always rejects them, `score` on predictions.jsonl counts them as misses.")
+        return warnings

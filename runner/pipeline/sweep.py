@@ -37,6 +37,8 @@ class _Cell:
 class Sweep:
     def __init__(self, grid: Grid, resources: Resources, out: Path | None) -> None:
         self._folder = out or Path("runs") / grid.name
+        if (self._folder / "spec.yaml").exists():
+            raise InputError(f"{self._folder} is one run's folder: choose another --out for a sweep.")
 
         def checked(name: str, spec: RunSpec, under: Path) -> Job:
             try:

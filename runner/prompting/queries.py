@@ -8,7 +8,7 @@ from runner.exchange import AnswerMode, Request
 from runner.progress import log
 from runner.prompting.prompter import Prompt, Prompter
 from runner.prompting.template import Template
-from runner.spec import LOCAL, RunSpec
+from runner.spec import RunSpec, default_answer
 from runner.tasks import Review
 
 ANSWER_TOKENS = 32
@@ -40,7 +40,7 @@ class Queries:
 
 def _answer_mode(spec: RunSpec, template: Template) -> AnswerMode:
     reasons = spec.thinking or template.reasons_first
-    mode = "text" if reasons else spec.answer or ("logprobs" if spec.backend in LOCAL or spec.calibrate else "text")
+    mode = "text" if reasons else spec.answer or default_answer(spec.backend, spec.calibrate)
     if spec.calibrate and mode != "logprobs":
         cause = "a model that reasons first" if reasons else f"--answer {mode}"
         raise InputError(f"--calibrate needs label probabilities, and {cause} gives none.")

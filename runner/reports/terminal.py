@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from html import escape
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
@@ -15,6 +16,8 @@ from runner.reports.tables import Table
 
 CONTINUE = "Run the same command again to continue; the replies so far are saved."
 UNWRAPPED = 200
+LEAST_TEXT = 20  # characters for a column of words
+LESSER_COLUMNS = ("Kappa", "MAE", "Recall", "Precision", "Pairs", "Disagree", "Output tokens", "Accuracy", "Reviews/s")
 
 
 class Heading(str):
@@ -42,7 +45,7 @@ def draw(blocks: Sequence[Block], console: Console | None = None) -> None:
         if isinstance(block, Table):
             _draw_table(block, console)
         else:
-            console.print(Text(terminal_safe(block), getattr(block, "style", "")), soft_wrap=True)
+            _draw_text(block, getattr(block, "style", ""), console)
 
 
 def as_text(blocks: Sequence[Block]) -> str:
@@ -65,15 +68,37 @@ def as_html(blocks: Sequence[Block]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def _draw_text(text: str, style: str, console: Console) -> None:
+    lines = terminal_safe(text).split("\n")
+    if console.is_terminal:  # between words only, so that a path can be copied
+        lines = [fill(line, console.width, break_long_words=False, break_on_hyphens=False) for line in lines]
+    console.print(Text("\n".join(lines), style), soft_wrap=True)
+
+
 def _draw_table(table: Table, console: Console) -> None:
+    """In a narrow terminal words wrap and lesser columns go, but no number is ever split."""
+    needs = {
+        index: max(
+            *map(len, name.split()),
+            *(len(row[index].text) if numeric else min(len(row[index].text), LEAST_TEXT) for row in table.rows),
+            0,
+        )
+        for index, (name, numeric) in enumerate(zip(table.columns, table.numeric, strict=True))
+    }
+    left_out = []
+    for name in LESSER_COLUMNS:
+        if name in table.columns[1:] and sum(needs.values()) + 2 * len(needs) > console.width:
+            del needs[table.columns.index(name)]
+            left_out.append(name)
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, (name, numeric) in enumerate(zip(table.columns, table.numeric, strict=True)):
-        # In a narrow terminal the words wrap, and no digit is ever cut.
-        widest = max(len(row[index].text) for row in table.rows) if numeric and table.rows else None
-        grid.add_column(Text(name), justify="right" if numeric else "left", overflow="fold", min_width=widest)
+    for index, need in needs.items():
+        numeric, name = table.numeric[index], table.columns[index]
+        width = (max(need, len(name)) if console.width >= UNWRAPPED else need) if numeric else None
+        grid.add_column(Text(name), justify="right" if numeric else "left", overflow="fold", width=width)
     for row in table.rows:
-        grid.add_row(*(Text(terminal_safe(cell.text)) for cell in row))
-    console.print(Text(terminal_safe(table.title), "bold"), soft_wrap=True)
+        grid.add_row(*(Text(terminal_safe(row[index].text)) for index in needs))
+    _draw_text(table.title, "bold", console)
     console.print(grid, crop=False)
-    if table.note:
-        console.print(Text(table.note, "dim"), soft_wrap=True)
+    wider = f" A wider terminal also shows {', '.join(left_out)}." if left_out else ""
+    if note := f"{table.note}{wider}".strip():
+        _draw_text(note, "dim", console)

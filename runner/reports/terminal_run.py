@@ -8,9 +8,8 @@ from runner.reports import cells
 from runner.reports.grouping import Group
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.reports.terminal import CONTINUE, Alert, Block, Heading, dollars
-from runner.reports.verdict import best_counts
+from runner.reports.verdict import best_counts, gap_to_paper
 from runner.reports.views import class_table, confusion_table
-from runner.scoring.intervals import unpaired_interval
 from runner.scoring.metrics import macro_f1
 from runner.scoring.score import counts_of, score_counts
 from runner.spec import LLM, flag_of
@@ -55,21 +54,18 @@ def _standing(run: Run, group: Group) -> Table:
             rows.append([Cell(f"{model} {best.train.upper()} (paper)"), f1, UNKNOWN, *rest])
         note = "The paper's fine-tuned models, each with its best training set, on the full test set."
         note += f" This run is on a sample of {run.summary.n:,}." * group.is_sample
-    constant = np.zeros_like(counts_of(run.score))
-    constant[:, run.task.labels.index(run.task.majority)] = counts_of(run.score).sum(1)
-    rows.append(row(f"Majority class ({run.task.majority})", score_counts(run.task, constant), UNKNOWN))
+    counts = counts_of(run.score)
+    commonest = counts.shape[0] - 1 - counts.sum(1)[::-1].argmax()  # the highest label, of equally common ones
+    constant = np.zeros_like(counts)
+    constant[:, commonest] = counts.sum(1)
+    rows.append(row(f"Majority class ({run.task.labels[commonest]})", score_counts(run.task, constant), UNKNOWN))
     return Table("Score", ["System", "Macro-F1", "95% interval", "Accuracy", "Precision", "Recall"], rows, note)
 
 
 def _gap_to_paper(run: Run, group: Group) -> Iterator[str]:
     if paper := group.paper:
-        theirs = best_counts(paper)
-        gap, bounds = run.score.macro_f1 - macro_f1(theirs), unpaired_interval(counts_of(run.score), theirs)
-        verdict = "within the noise" if bounds[0] <= 0 <= bounds[1] else "more than the noise"
-        yield (
-            f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} the paper's best ({paper.best_name}, "
-            f"{macro_f1(theirs):.3f}): {verdict} (95% interval {cells.difference_interval(bounds).text})."
-        )
+        best = f"{paper.best_name}, {macro_f1(best_counts(paper)):.3f}"
+        yield f"Against the paper's best ({best}), this run is {gap_to_paper(run, paper)}."
 
 
 def _answers(run: Run) -> Iterator[str]:
@@ -122,8 +118,14 @@ def _cost(run: Run) -> Iterator[str]:
         parts = [f"{dollars(cost.usd)} ({dollars(cost.usd_per_1000)} per 1,000 reviews)"]
     else:
         flag = next(
-            (f" (give {flag_of(name)})" for name in ("price", "hourly_rate") if name in run.spec.settings()), ""
+            (
+                f" (give {flag_of(name)})"
+                for name in ("price", "hourly_rate")
+                if run.spec.settings().get(name, 0) is None
+            ),
+            "",
         )
+        flag = " (the backend counted no tokens)" if run.spec.price and not cost.tokens else flag
         parts = [f"unknown in dollars{flag}" if cost.usd is None else dollars(cost.usd)]
     if cost.device_seconds:
         parts.append(f"{cells.amount(cost.device_seconds).text} device-seconds")

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from runner.backends.api.estimate import Estimate
 from runner.reports import cells
 from runner.reports.naming import names, short_value
 from runner.reports.tables import UNKNOWN, Cell, Table
@@ -13,9 +13,6 @@ from runner.reports.views import effects_table, groups, leaderboard, seeds_table
 from runner.scoring.comparison import Comparison
 from runner.store.records import mostly_unread
 from runner.store.runs import Run
-
-if TYPE_CHECKING:
-    from runner.backends.api.estimate import Estimate
 
 SHOWN_DISAGREEMENTS = 5
 
@@ -71,8 +68,8 @@ def comparison_blocks(pairs: Sequence[Comparison], runs: Sequence[Run]) -> list[
     return blocks
 
 
-def forecast_blocks(lines: Sequence[tuple[str, "Estimate"]]) -> list[Block]:
-    def row(name: str, estimates: Sequence["Estimate"]) -> list[Cell]:
+def forecast_blocks(lines: Sequence[tuple[str, Estimate]]) -> list[Block]:
+    def row(name: str, estimates: Sequence[Estimate]) -> list[Cell]:
         tokens = [_total([each.input_tokens for each in estimates]), _total([each.output_tokens for each in estimates])]
         return [
             Cell(name),
@@ -90,7 +87,7 @@ def forecast_blocks(lines: Sequence[tuple[str, "Estimate"]]) -> list[Block]:
     return [Table("Dry run: nothing was sent", columns, rows, note)]
 
 
-def _price_range(estimates: Sequence["Estimate"]) -> Cell:
+def _price_range(estimates: Sequence[Estimate]) -> Cell:
     priced = [each.usd for each in estimates if each.usd]
     if estimates and not priced:
         return UNKNOWN

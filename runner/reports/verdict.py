@@ -170,18 +170,21 @@ def _unpriced(group: Group, contenders: Sequence[Run]) -> Finding:
     return Finding(CHEAPEST, "–", "price unknown", "No price is known", f"{rest} {HOW_TO_PRICE}")
 
 
+def gap_to_paper(run: Run, paper: Published) -> str:
+    ours, theirs = counts_of(run.score), best_counts(paper)
+    if not ours.sum(1).all():
+        return "not comparable with it, because the sample lacks a class"
+    # The paper's predictions are not published, so the test is unpaired, which errs towards "within the noise".
+    gap, bounds = run.score.macro_f1 - macro_f1(theirs), unpaired_interval(ours, theirs)
+    weight = "within the noise" if bounds[0] <= 0 <= bounds[1] else "more than the noise"
+    interval = cells.difference_interval(bounds).text
+    return f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} it, which is {weight} (95% interval {interval})"
+
+
 def _against_paper(group: Group, paper: Published, ties: Sequence[Standing]) -> Finding:
-    counts = best_counts(paper)
-    theirs = float(macro_f1(counts))
-
-    def position(run: Run) -> str:
-        # The paper's predictions are not published, so the test is unpaired, which errs towards "within noise".
-        gap, (low, high) = run.score.macro_f1 - theirs, unpaired_interval(counts_of(run.score), counts)
-        weight = "which is within noise" if low <= 0 <= high else "a significant gap"
-        return f"{abs(gap):.3f} {'above' if gap > 0 else 'below'} it, {weight}"
-
-    rest = f"is the paper's best model. The best run here is {position(group.ranked[0])}"
+    theirs = float(macro_f1(best_counts(paper)))
+    rest = f"is the paper's best model. The best run here is {gap_to_paper(group.ranked[0], paper)}"
     if (cheapest := _cheapest_of(_contenders(group, ties))) and cheapest is not group.ranked[0]:
-        rest += f"; the cheapest of the best is {position(cheapest)}"
+        rest += f"; the cheapest of the best is {gap_to_paper(cheapest, paper)}"
     rest += "." + " These runs scored a sample, and the paper the full test set." * group.is_sample
     return Finding("The paper", cells.score(theirs).text, "macro-F1", paper.best_name, rest)

@@ -234,3 +234,21 @@ def test_the_reference_replies(kazsandra_dir):
     results = read_and_expected(kazsandra_dir.parent / "answers.jsonl")
     assert results
     assert [reply for read, expected, reply in results if read != expected] == []
+
+
+@pytest.mark.parametrize(
+    ("task", "cut_off", "reply"),
+    [
+        (PC, True, "At first glance the review seems positive. However, the"),
+        (PC, True, "На первый взгляд отзыв положительный. Однако автор"),
+        (PC, True, "Бір қарағанда пікір оң. Бірақ автор"),
+        (PC, True, "Negative aspects: none. The author"),
+        (PC, True, "Positive aspects: fast delivery. The product arrived broken and the author"),
+        (PC, True, "**Positive:** the design is nice\n**Neg"),
+        (PC, False, "The tone is positive. However, the author is clearly complaining."),
+        (SC, True, "The rating could be 4. However, given the strong praise, I would"),
+        (SC, False, "I am GPT-4 and cannot read Kazakh."),
+    ],
+)
+def test_headings_first_thoughts_and_model_names_are_no_answer(task, cut_off, reply):
+    assert parse_reply(reply, task, cut_off=cut_off)[0] is None

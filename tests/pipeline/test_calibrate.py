@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import runner
+from benchmarks.api_server import Server, serving
 from runner import InputError
 from tests.scripted import Scripted, knowing, numbered_reviews, review_in, sample_labels, write_reviews
 
@@ -26,7 +27,7 @@ def test_biases_come_from_validation_and_both_scores_are_shown():
 def test_no_review_is_scored_with_a_bias_fitted_on_it_or_its_twin(tmp_path, monkeypatch, calibrate):
     from runner.pipeline import calibrating
 
-    labels = numbered_reviews(tmp_path / "r.csv", 40)
+    labels = numbered_reviews(tmp_path / "r.csv", 40, shares=(0.4, 0.6))
     labels |= {f"{text}!": label for text, label in labels.items()}
     write_reviews(tmp_path / "r.csv", labels.items())
     fitted_on = []
@@ -116,3 +117,18 @@ def test_label_refuses_a_run_whose_template_has_changed(tmp_path):
     (tmp_path / "t.j2").write_text("Tell: {{ review }}")
     with pytest.raises(InputError, match="has changed"):
         runner.label(write_reviews(tmp_path / "new.csv", [["a"]], ["text"]), out="o.csv", run=measured, backend=backend)
+
+
+def test_a_combination_forecasts_its_api_part_and_pays_only_with_a_budget(tmp_path):
+    write_reviews(tmp_path / "new.csv", [["бір"], ["екі"]], ["text"])
+    with serving(Server()) as server:
+        shared = {"data": "sample", "task": "sc", "calibrate": 40}
+        llm = runner.evaluate(backend="openai", model="m", base_url=server.url, price="1,2", **shared)
+        joined = runner.combine(llm, runner.baseline("tfidf-lr", **shared), budget=5)
+        server.requests.clear()
+        forecast = runner.label("new.csv", out="o.csv", run=joined, dry_run=True)
+        assert sum(line.estimate.requests for line in forecast) == 2
+        with pytest.raises(InputError, match="give --budget"):
+            runner.label("new.csv", out="o.csv", run=joined)
+        assert not server.requests
+        assert runner.label("new.csv", out="o.csv", run=joined, budget=1).paid_usd > 0

@@ -2,6 +2,7 @@ import asyncio
 import json
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
@@ -88,7 +89,7 @@ def test_failed_requests_are_neither_scored_nor_cached():
     result = evaluate(Scripted(lambda request: down if review_in(request) in texts else "5"), fallback="majority")
     assert (result.metrics["complete"], result.metrics["macro_f1"]) == (False, None)
     assert result.predictions.prediction.isna().sum() == result.metrics["statuses"]["failed"] == 3
-    assert "3 requests failed: 503" in repr(result)
+    assert "3 requests failed (such as review" in repr(result)
     backend = Scripted(lambda _: "5")
     assert evaluate(backend, fallback="majority").ok
     assert sorted(map(review_in, backend.requests)) == sorted(texts)
@@ -224,6 +225,28 @@ def test_a_dataframe_is_scored_inside_a_running_event_loop(tmp_path):
     assert "<table>" in result._repr_html_()
 
 
-def test_a_backend_that_breaks_the_protocol_is_told_so():
+@pytest.mark.parametrize(
+    "reply", [5, Response(None), Response("5", "stop"), Response(usage=Usage(3.5)), Response(logprobs={5: -0.1})]
+)
+def test_a_backend_that_breaks_the_protocol_is_told_so_and_the_cache_stays_sound(reply):
     with pytest.raises(InputError, match="must yield"):
-        evaluate(Scripted(lambda _: 5))
+        evaluate(Scripted(lambda _: reply))
+    assert evaluate(Scripted(lambda _: Response("5", usage=Usage(np.int64(3)), seconds=np.float32(1)))).ok
+
+
+def test_running_again_without_a_price_keeps_the_cost():
+    backend = Scripted(lambda _: "5")
+    assert evaluate(backend, price="1,2").metrics["cost_usd"] == evaluate(backend).metrics["cost_usd"] > 0
+    assert evaluate(backend, price="0,0").metrics["cost_usd"] == 0
+
+
+def test_the_majority_row_is_that_of_the_scored_reviews(tmp_path):
+    data = write_reviews(tmp_path / "r.csv", [("a", 1), ("b", 1), ("c", 5)])
+    assert "Majority class (1)" in repr(evaluate(Scripted(lambda _: "5"), data=data))
+
+
+def test_a_calibration_that_cannot_be_fitted_is_refused_before_any_request():
+    backend = Scripted(lambda _: "5")
+    with pytest.raises(InputError, match="raise --calibrate"):
+        evaluate(backend, calibrate=1)
+    assert not backend.requests

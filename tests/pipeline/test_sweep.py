@@ -133,3 +133,8 @@ def test_effects_find_the_factor_that_matters(tmp_path):
     assert 0.1 < prompt.interval[0] < prompt.interval[1] < 0.35
     assert (temperature.reference, temperature.level) == (0.5, 0.7)
     assert temperature.interval[0] < 0 < temperature.interval[1]
+
+
+def test_a_limit_given_as_a_flag_holds_for_the_winner_too():
+    assert {cell.on_test.limit for cell in read_grid("shots", {}).cells} == {None}
+    assert {cell.on_test.limit for cell in read_grid("shots", {"limit": 20}).cells} == {20}

@@ -48,7 +48,12 @@ def test_ties_are_decided_after_holms_correction(make_run, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("skill", "words"), [(0.5, "below it, a significant"), (1.5, "within noise"), (4, "above it, a significant")]
+    ("skill", "words"),
+    [
+        (0.5, "below it, which is more than the noise"),
+        (1.5, "within the noise"),
+        (4, "above it, which is more than the noise"),
+    ],
 )
 def test_the_gap_to_the_paper_is_weighed_against_noise(make_run, skill, words):
     (*_, paper), _ = answer(make_run(skill=skill, limit=400))
