@@ -94,7 +94,7 @@ def test_compare_prints_each_pair():
         pairs[0]["disagreements"]
         == good.predictions.id[good.predictions.prediction != poor.predictions.prediction].tolist()
     )
-    assert "shots: 0, 1" in cli("compare", "good", "poor").stdout
+    assert "shots: 0 → 1" in cli("compare", "good", "poor").stdout
 
 
 def test_compare_names_why_runs_differ():

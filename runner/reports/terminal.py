@@ -90,10 +90,11 @@ def _draw_table(table: Table, console: Console) -> None:
         if name in table.columns[1:] and sum(needs.values()) + 2 * len(needs) > console.width:
             del needs[table.columns.index(name)]
             left_out.append(name)
+    roomy = sum(max(need, len(table.columns[index])) + 2 for index, need in needs.items()) <= console.width
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, need in needs.items():
         numeric, name = table.numeric[index], table.columns[index]
-        width = (max(need, len(name)) if console.width >= UNWRAPPED else need) if numeric else None
+        width = (max(need, len(name)) if roomy else need) if numeric else None
         grid.add_column(Text(name), justify="right" if numeric else "left", overflow="fold", width=width)
     for row in table.rows:
         grid.add_row(*(Text(terminal_safe(row[index].text)) for index in needs))

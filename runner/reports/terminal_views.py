@@ -1,6 +1,6 @@
 """What is said of sweeps, comparisons and dry runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from runner.backends.api.estimate import Estimate
@@ -11,6 +11,7 @@ from runner.reports.terminal import CONTINUE, Alert, Block, Heading, dollars
 from runner.reports.verdict import SIGNIFICANCE
 from runner.reports.views import effects_table, groups, leaderboard, seeds_table
 from runner.scoring.comparison import Comparison
+from runner.scoring.effects import seed_groups
 from runner.store.records import mostly_unread
 from runner.store.runs import Run
 
@@ -27,8 +28,7 @@ def sweep_blocks(
 ) -> list[Block]:
     blocks: list[Block] = [*sweep_tables(runs)]
     if winners:
-        chosen = (names(runs, without=["seed"])[index] for index in _positions(runs, winners))
-        blocks += [Heading(f"Chosen on validation: {'; '.join(dict.fromkeys(chosen))}"), *sweep_tables(winners)]
+        blocks += [Heading(f"Chosen on validation: {'; '.join(_chosen(runs, winners))}"), *sweep_tables(winners)]
     elif len(runs) > 1 and not failures:
         blocks.append("The top score is optimistic, as the best of many. `choose_on: valid` gives an unbiased one.")
     blocks += [
@@ -61,7 +61,7 @@ def comparison_blocks(pairs: Sequence[Comparison], runs: Sequence[Run]) -> list[
     changes = [[Cell(name[pair.a]), Cell(name[pair.b]), Cell(_changes(pair))] for pair in pairs]
     blocks: list[Block] = [
         Table(groups(runs)[0].title, columns, rows, note),
-        Table("Settings that differ", ["A", "B", "Setting: A, B"], changes),
+        Table("Settings that differ", ["A", "B", "Setting: A → B"], changes),
     ]
     if len(pairs) == 1 and pairs[0].disagreements:
         blocks.append(_disagreements(pairs[0], *runs))
@@ -100,14 +100,17 @@ def _total(ranges: Sequence[tuple[float, float]]) -> tuple[float, float]:
     return sum(low for low, _ in ranges), sum(high for _, high in ranges)
 
 
-def _positions(runs: Sequence[Run], winners: Sequence[Run]) -> list[int]:
+def _chosen(runs: Sequence[Run], winners: Sequence[Run]) -> Iterator[str]:
     won = {winner.summary.system_digest for winner in winners}
-    return [index for index, run in enumerate(runs) if run.summary.system_digest in won]
+    for group in groups(runs):
+        systems = [system.runs[0] for system in seed_groups(group.runs)]
+        named = zip(systems, names(systems, without=["seed"]), strict=True)
+        yield from (f"{name} for {run.task.name.upper()}" for run, name in named if run.summary.system_digest in won)
 
 
 def _changes(pair: Comparison) -> str:
     shown = (
-        f"{name}: {', '.join('–' if value is None else short_value(name, value) for value in values)}"
+        f"{name}: {' → '.join('–' if value is None else short_value(name, value) for value in values)}"
         for name, values in pair.settings.items()
     )
     return "; ".join(shown) or "none"
