@@ -4,13 +4,14 @@ from pathlib import Path
 import pytest
 
 KAZSANDRA_DIR = os.environ.get("KAZSANDRA_DIR")
+# For the processes that tests start, some of them before any fixture has run.
+os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test touches the user's cache, runs folder, data or keys."""
     monkeypatch.setenv("RUNNER_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
     for name in [name for name in os.environ if name.startswith("OPENAI_") or name == "KAZSANDRA_DIR"]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)

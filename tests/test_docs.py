@@ -29,7 +29,7 @@ folder. A flag that changes a file's `model` or `base_url` also drops what belon
 
 
 def reference():
-    top = click.Context(commands, info_name="python -m runner", terminal_width=116)
+    top = click.Context(commands, info_name="python -m runner", terminal_width=116, **commands.context_settings)
     helps = {name: click.Context(command, top, name).get_help() for name, command in commands.commands.items()}
     sections = (f"\n## {name}\n\n```text\n{text}\n```\n" for name, text in helps.items())
     return f"{PREFACE}\n```text\n{top.get_help()}\n```\n{''.join(sections)}"
