@@ -93,8 +93,8 @@ def _draw(series: Sequence[Series], size: Size) -> Figure:
         lines.append(line)
         bars.append((places, *zip(*map(each.extent, each.by_shots), strict=True)))
     figure, axes = canvas(size, "Shots in the prompt", lines)
-    for line, (places, lows, highs) in zip(lines, bars, strict=True):
+    for line, (positions, lows, highs) in zip(lines, bars, strict=True):
         axes.add_line(line)
-        axes.vlines(places, lows, highs, color=line.get_color(), linewidth=1.2, alpha=0.55)
+        axes.vlines(positions, lows, highs, color=line.get_color(), linewidth=1.2, alpha=0.55)
     axes.set_xticks(range(len(counts)), map(str, counts))
     return figure

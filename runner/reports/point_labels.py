@@ -76,7 +76,9 @@ def label_points(axes: Axes, labels: Sequence[PointLabel]) -> None:
 
 def _strokes(axes: Axes) -> NDArray[np.float64]:
     """The boxes of the lines and bars drawn so far, which a label crosses only if it must."""
-    paths = [line.get_transform().transform_path(line.get_path()) for line in axes.lines if line.get_ls() != "None"]
+    paths = [
+        line.get_transform().transform_path(line.get_path()) for line in axes.lines if line.get_linestyle() != "None"
+    ]
     paths += [axes.transData.transform_path(path) for bars in axes.collections for path in bars.get_paths()]
     ends = [np.sort(pair, axis=0) for path in paths for pair in pairwise(np.asarray(path.vertices))]
     return np.array(ends).reshape(-1, 4)

@@ -15,7 +15,7 @@ from runner.errors import InputError
 from runner.progress import log
 from runner.spec import RunSpec
 
-CPU_SETTINGS = {"enforce_eager": True, "block_size": 32, "kv_cache_memory_bytes": 2**31}
+CPU_SETTINGS = {"enforce_eager": True, "block_size": 32, "kv_cache_memory_bytes": 2**31, "max_num_batched_tokens": 512}
 _HEADROOM = 512  # tokens, for a stricter retry and for prompts that tokenise worse than the longest ones
 _JOBS_PER_SEND = 128
 _MOST_IN_FLIGHT = 1024

@@ -30,11 +30,16 @@ class Done(NamedTuple):
 
 def serve(connection: Connection, inbox: "SimpleQueue[Any]") -> None:
     """Send the version and device type, read the settings, send the device's name, then answer lists of work."""
+    import torch
     import vllm
     from vllm.platforms import current_platform
 
     connection.send((vllm.__version__, current_platform.device_type))
-    engine = vllm.LLM(**inbox.get()).llm_engine
+    settings = inbox.get()
+    if settings.get("enforce_eager"):
+        # vLLM would still compile a helper of its logprobs, for seconds, in the middle of the run.
+        torch.compiler.set_stance("force_eager")
+    engine = vllm.LLM(**settings).llm_engine
     connection.send(current_platform.get_device_name() if current_platform.is_cuda_alike() else "cpu")
     while True:
         while not (inbox.empty() and engine.has_unfinished_requests()):
