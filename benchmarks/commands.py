@@ -3,12 +3,15 @@
 LLM runs go to the scripted loopback server, which answers at once, so what is timed is this program's own work.
 """
 
+import argparse
 import csv
 import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -64,6 +67,7 @@ def write_reviews(path: Path, data: str, copies: int = 1) -> int:
 def time_commands(
     folder: Path, data: str, url: str, timer: Callable[[Path, Call], tuple[float, float]]
 ) -> dict[str, float]:
+    log.setLevel("ERROR")
     folder.mkdir()
     write_reviews(folder / "reviews.csv", data)
     where = {"task": "sc", "data": data}
@@ -90,7 +94,6 @@ def time_commands(
 
 
 def time_scale(folder: Path, url: str) -> list[dict[str, str]]:
-    folder.mkdir()
     rows = []
     for select, copies in ("balanced", 1), ("balanced", 10), ("similar", 1), ("similar", 10):
         count = write_reviews(folder / "reviews.csv", "kazsandra", copies)
@@ -102,25 +105,22 @@ def time_scale(folder: Path, url: str) -> list[dict[str, str]]:
     return rows
 
 
-def main() -> None:
-    log.setLevel("ERROR")
-    with TemporaryDirectory() as scratch, serving(Server(keep_requests=False)) as server:
-        root = Path(scratch)
-        # First, while this process is small: a child's peak memory starts from its parent's.
-        print(markdown(time_scale(root / "scale", server.url)))
-        print(f"\n--help: {min(command_line(root, ('--help', [], {}))[0] for _ in range(5)):.2f} s\n")
+def time_all_commands(root: Path, url: str) -> list[dict[str, str]]:
+    # In a process of their own, or Python calls would share an interpreter lock with the server.
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
         columns = {
-            f"{size}, {interface}": time_commands(root / f"{data}-{interface}", data, server.url, timer)
+            f"{size}, {interface}": apart.submit(time_commands, root / f"{data}-{interface}", data, url, timer).result()
             for size, data in SIZES.items()
             for interface, timer in (("shell", command_line), ("Python", python))
         }
     titles = next(iter(columns.values()))
-    print(
-        markdown(
-            [{"Seconds": title} | {name: f"{each[title]:.2f}" for name, each in columns.items()} for title in titles]
-        )
-    )
+    return [{"Seconds": title} | {name: f"{each[title]:.2f}" for name, each in columns.items()} for title in titles]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", action="store_true", help="time 175,000 reviews instead of each command")
+    timed = time_scale if parser.parse_args().scale else time_all_commands
+    with TemporaryDirectory() as scratch, serving(Server(keep_requests=False)) as server:
+        print(markdown(timed(Path(scratch), server.url)))
+        print(f"\n--help: {min(command_line(Path(scratch), ('--help', [], {}))[0] for _ in range(5)):.2f} s")
