@@ -14,7 +14,8 @@ parser.add_argument("--seed", type=int, default=1, help="picks the reviews and t
 arguments = parser.parse_args()
 
 print(markdown([*engines.rows(peer=arguments.peer, seed=arguments.seed), *api.rows(arguments.peer, arguments.seed)]))
-if arguments.vllm:
-    command = [arguments.vllm, "-m", "benchmarks.engines", "--rows=vllm-labels,vllm-token", f"--seed={arguments.seed}"]
+# An engine start for each row, so that neither finds the other's prompts in the prefix cache.
+for row in ("vllm-labels", "vllm-token") if arguments.vllm else ():
+    command = [arguments.vllm, "-m", "benchmarks.engines", f"--rows={row}", f"--seed={arguments.seed}"]
     table = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
-    print("\n".join(table.splitlines()[2:]))  # under the same header
+    print(table.splitlines()[-1])  # under the same header
