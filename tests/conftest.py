@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ import pytest
 KAZSANDRA_DIR = os.environ.get("KAZSANDRA_DIR")
 # For the processes that tests start, some of them before any fixture has run.
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
+# A shell starts its background jobs with Ctrl-C ignored, and their children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
