@@ -98,7 +98,8 @@ class LabelResult(Shown, Labelled):
         return self.stopped is None and not mostly_unread(self.statuses)
 
     def blocks(self) -> list[Block]:
-        counts = ", ".join(f"{label or 'no label'}: {count:,}" for label, count in self.labels.items())
+        words = {label: f"rated {label}" if isinstance(label, int) else label or "with none" for label in self.labels}
+        counts = ", ".join(f"{count:,} {words[label]}" for label, count in self.labels.items())
         blocks: list[Block] = [f"Labels: {counts}.", answers_line(self.statuses), *map(Alert, self.warnings)]
         if self.paid_usd:
             blocks.append(f"This invocation paid {dollars(self.paid_usd)}.")

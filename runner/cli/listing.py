@@ -79,9 +79,9 @@ def cache(clear: str | None) -> None:
             if model not in cached:
                 raise InputError(f"The cache has no replies of {clear!r}.{did_you_mean(clear, cached)}")
             click.echo(f"Deleted {responses.clear(model):,} replies of {model}.")
-        rows = [(model, f"{replies:,}", f"{size / 1e6:,.1f} MB") for model, replies, size in responses.sizes()]
+        rows = [(model, f"{replies:,}", f"{size / 1e6:,.2f} MB") for model, replies, size in responses.sizes()]
     on_disk = responses.path.stat().st_size / 1e6
-    _list(f"Replies in {responses.path} ({on_disk:,.1f} MB)", ["Model", "Replies", "Size"], rows)
+    _list(f"Replies in {responses.path} ({on_disk:,.2f} MB)", ["Model", "Replies", "Size"], rows)
 
 
 COMMANDS = models, prompts, runs, cache
