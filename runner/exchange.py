@@ -48,3 +48,11 @@ class Response(Struct, frozen=True, gc=False, omit_defaults=True):
 class Backend(Protocol):
     def respond(self, requests: Sequence[Request]) -> Iterable[tuple[int, Response]]:
         """Yield (index in `requests`, response) for each request, in any order, as soon as it is ready."""
+
+
+def without_system_role(messages: Sequence[Message]) -> Sequence[Message]:
+    """For a model that has no such role: the instruction opens the first user turn."""
+    if len(messages) < 2 or messages[0].role != "system":
+        return messages
+    instruction, first, *rest = messages
+    return [Message(first.role, f"{instruction.content}\n\n{first.content}"), *rest]

@@ -11,7 +11,7 @@ import yaml
 
 from runner.aliases import aliases
 from runner.errors import InputError, did_you_mean, explained
-from runner.spec import LLM, LOCAL, MODELS, SETTINGS, RunSpec, choices_of, default_answer, flag_of
+from runner.spec import BUILT_IN, LLM, LOCAL, MODELS, SETTINGS, RunSpec, choices_of, default_answer, flag_of
 
 Settings = dict[str, Any]
 
@@ -106,7 +106,7 @@ def anchored(settings: Settings, folder: Path) -> Settings:
 
     def is_path(name: str, value: str) -> bool:
         if name == "data":
-            return value not in ("kazsandra", "sample")
+            return value not in BUILT_IN
         if name == "prompt":
             return value.endswith(_TEMPLATE_SUFFIXES) or len(Path(value).parts) > 1
         if name == "model":

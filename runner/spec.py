@@ -8,6 +8,7 @@ API = ("openai",)
 LLM = (*LOCAL, *API, "custom")
 MODELS = (*LLM, "baseline")
 EVERY = (*MODELS, "file", "combine")
+BUILT_IN = ("kazsandra", "sample")  # any other --data is a file
 
 # "system" settings change the predictions, "reviews" which reviews are scored, "how" neither.
 Role = Literal["system", "reviews", "how"]

@@ -26,6 +26,7 @@ LAYERS = [
     "progress",
     "locations",
     "digest",
+    "atomic",
     "errors",
     "version",
 ]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from runner.scoring.metrics import Codes, Floats, ratio
-from runner.store.records import Prediction
+from runner.store.records import Calibration, Prediction
 from runner.tasks import Task
 
 # The best biases of one sample chase its noise. Their mean over reweighted copies of it carries over better.
@@ -19,6 +20,10 @@ UNSEEN_LABEL = 1e-6
 class Adjustment:
     weights: Floats
     biases: Floats
+
+    @classmethod
+    def saved(cls, calibration: Calibration) -> Self:
+        return cls(np.array(calibration.weights), np.array(calibration.biases))
 
     def probabilities(self, evidence: Floats) -> Floats:
         return softmax(evidence @ self.weights + self.biases)
@@ -41,6 +46,14 @@ def evidence_of(task: Task, parts: Sequence[Sequence[Prediction]]) -> Floats:
 
     table = np.array([[row(prediction) for prediction in part] for part in parts]).reshape(len(parts), -1, len(keys))
     return np.asarray(np.log(np.maximum(table, 1e-30)).transpose(1, 2, 0))
+
+
+def relabel(task: Task, predictions: Sequence[Prediction], probabilities: Floats) -> None:
+    keys = [str(label) for label in task.labels]
+    for each, row, best in zip(predictions, probabilities.tolist(), probabilities.argmax(1).tolist(), strict=True):
+        if each.status == "ok":
+            each.raw_probabilities = each.raw_probabilities or each.probabilities
+            each.probabilities, each.prediction = dict(zip(keys, row, strict=True)), task.labels[best]
 
 
 def fit(evidence: Floats, gold: Codes) -> Adjustment:

@@ -5,8 +5,8 @@ from typing import Literal
 
 import msgspec
 
+from runner.atomic import write_atomically
 from runner.errors import InputError, explained
-from runner.store.files import write_atomically
 from runner.store.records import Training
 
 CARD = "baseline.json"

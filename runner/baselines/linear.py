@@ -12,10 +12,10 @@ import sklearn
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from runner.atomic import replacing
 from runner.baselines.features import ngrams, signature
 from runner.baselines.scores import Scores
 from runner.errors import InputError, explained
-from runner.store.files import replacing
 
 FILE = "linear.npz"
 CHUNK = 20_000  # reviews whose features are in memory at once

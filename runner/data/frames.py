@@ -1,6 +1,5 @@
 """DataFrames in Parquet files: a user's own, and those that a notebook passes as data or a pool."""
 
-import os
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -10,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from runner.atomic import write_atomically
 from runner.data.cells import cell_text, is_missing
 from runner.data.cleaning import without_surrogates
 from runner.data.table import Table, check_size
-from runner.errors import InputError, explained
+from runner.errors import InputError
 from runner.locations import cache_folder
 from runner.spec import RunSpec
 
@@ -45,11 +45,7 @@ def save_frame(frame: pd.DataFrame) -> Path:
         frame = frame.reset_index()
     content = parquet_bytes(frame)
     path = cache_folder() / "frames" / f"frame-{sha256(content).hexdigest()[:16]}.parquet"
-    draft = path.with_suffix(f".{os.getpid()}")
-    with explained(f"write {path}"):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(path)
+    write_atomically(path, content)
     return path
 
 

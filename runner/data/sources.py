@@ -9,12 +9,10 @@ from runner.data.reviewset import RATINGS, ReviewSet
 from runner.data.sampling import resampled, stratified_sample
 from runner.errors import InputError
 from runner.progress import log
-from runner.spec import RunSpec
+from runner.spec import BUILT_IN, RunSpec
 from runner.tasks import Review
 
 __all__ = ["ReviewSet", "scored_reviews", "stratified_sample", "training_reviews", "validation_reviews"]
-
-BUILT_IN = ("kazsandra", "sample")
 
 
 def scored_reviews(spec: RunSpec) -> ReviewSet:

@@ -31,17 +31,19 @@ class Asker:
         return self._shelf.details()
 
     def uncached(self, requests: Sequence[Request]) -> dict[str, Request]:
-        distinct = {digest(request): request for request in requests}
-        found = self._shelf.get(list(distinct))
-        return {key: request for (key, request), reply in zip(distinct.items(), found, strict=True) if reply is None}
+        _, missing = self._look_up({digest(request): request for request in requests})
+        return missing
+
+    def _look_up(self, distinct: dict[str, Request]) -> tuple[dict[str, Response | None], dict[str, Request]]:
+        """What the cache holds for each key, and the requests that it lacks."""
+        replies = dict(zip(distinct, self._shelf.get(list(distinct)), strict=True))
+        return replies, {key: distinct[key] for key, reply in replies.items() if reply is None}
 
     def ask(self, requests: Sequence[Request]) -> list[Response | None]:
         """None stands for a request that was not reached because the run stopped."""
         keys = [digest(request) for request in requests]
-        distinct = dict(zip(keys, requests, strict=True))
-        replies = dict(zip(distinct, self._shelf.get(list(distinct)), strict=True))
-        missing = {key: distinct[key] for key, reply in replies.items() if reply is None}
-        self._resources.from_cache += len(distinct) - len(missing)
+        replies, missing = self._look_up(dict(zip(keys, requests, strict=True)))
+        self._resources.from_cache += len(replies) - len(missing)
         if missing and self.stopped is None:
             try:
                 self._fetch(missing, replies)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runner.answers.calibration import Adjustment, evidence_of, fit
+from runner.answers.calibration import Adjustment, evidence_of, fit, relabel
 from runner.data.cleaning import clean
 from runner.digest import digest
 from runner.errors import InputError
-from runner.scoring.metrics import Floats, encode
+from runner.scoring.metrics import encode
 from runner.store.records import Prediction
 from runner.system import Outcome
 from runner.tasks import Review, Task
@@ -64,14 +64,6 @@ def cross_fit(task: Task, outcome: Outcome, fitted: Fitted) -> None:
         adjustment = fitted.adjustment(task, (fold_of_fitted != fold).tolist())
         probabilities[fold_of_scored == fold] = adjustment.probabilities(evidence[fold_of_scored == fold])
     relabel(task, outcome.predictions, probabilities)
-
-
-def relabel(task: Task, predictions: Sequence[Prediction], probabilities: Floats) -> None:
-    keys = [str(label) for label in task.labels]
-    for each, row, best in zip(predictions, probabilities.tolist(), probabilities.argmax(1).tolist(), strict=True):
-        if each.status == "ok":
-            each.raw_probabilities = each.raw_probabilities or each.probabilities
-            each.probabilities, each.prediction = dict(zip(keys, row, strict=True)), task.labels[best]
 
 
 def _folds(predictions: Sequence[Prediction]) -> dict[str, int]:

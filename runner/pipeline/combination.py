@@ -1,11 +1,10 @@
 """Runs joined into one system. Their weights and biases are fitted by the calibration step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
-from runner.answers.calibration import evidence_of, softmax
+from runner.answers.calibration import evidence_of, relabel, softmax
 from runner.errors import InputError
-from runner.pipeline.calibrating import relabel
 from runner.pipeline.prompted import PromptedSystem
 from runner.scoring.comparison import check_comparable
 from runner.scoring.totals import total_usage, total_usd
@@ -65,7 +64,7 @@ class Combination:
 
     def work_left(self, reviews: Sequence[Review]) -> list[tuple[str, System, list[Review]]]:
         """The parts that would have to run, each with its name and the reviews that its folder lacks."""
-        lacking = ((run, _missing(run, reviews)) for run in self._runs)
+        lacking = ((run, _missing(_stored(run), reviews)) for run in self._runs)
         return [(run.summary.name, self._reopen(run), missing) for run, missing in lacking if missing]
 
     def _outcome_of(self, run: Run, reviews: Sequence[Review]) -> Outcome:
@@ -73,7 +72,7 @@ class Combination:
         stored = _stored(run)
         cost = run.summary.cost
         outcome = Outcome([], devices=(cost.device_seconds or 0) / (cost.seconds or 1))
-        if missing := _missing(run, reviews):
+        if missing := _missing(stored, reviews):
             system = self._reopen(run)
             self._check_may_spend(run, system, missing)
             outcome = self._predict(system, missing)
@@ -107,8 +106,7 @@ def _stored(run: Run) -> dict[tuple[str, str], Prediction]:
     return {(each.id, each.text): each for each in (*run.validation, *run.predictions)}
 
 
-def _missing(run: Run, reviews: Sequence[Review]) -> list[Review]:
-    stored = _stored(run)
+def _missing(stored: Container[tuple[str, str]], reviews: Sequence[Review]) -> list[Review]:
     return [review for review in reviews if (review.id, review.text) not in stored]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from runner.data.sources import BUILT_IN, scored_reviews, validation_reviews
+from runner.data.sources import scored_reviews, validation_reviews
 from runner.digest import digest
 from runner.errors import InputError, RunStopped
 from runner.pipeline.calibrating import Fitted, apply, check_fittable, cross_fit, parts_of
@@ -20,7 +20,7 @@ from runner.progress import log
 from runner.scoring.metrics import macro_f1
 from runner.scoring.score import count
 from runner.scoring.totals import cost_of
-from runner.spec import RunSpec
+from runner.spec import BUILT_IN, RunSpec
 from runner.store.records import Calibration, Invocation, Prediction
 from runner.store.runs import Run, check_destination, load_run, save_run
 from runner.system import Outcome, System

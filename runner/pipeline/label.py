@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from runner.answers.calibration import Adjustment
+from runner.atomic import replacing
 from runner.data.sources import validation_reviews
 from runner.errors import InputError, RunStopped
 from runner.pipeline.calibrating import Fitted, apply, check_fittable, parts_of
@@ -18,7 +17,6 @@ from runner.pipeline.systems import name_of, open_system, predict, reopen
 from runner.progress import log
 from runner.settings import Settings
 from runner.spec import RunSpec, flag_of
-from runner.store.files import replacing
 from runner.store.records import Prediction
 from runner.store.runs import Run
 from runner.tasks import TASKS, Label
@@ -103,7 +101,7 @@ class Labelling:
 
     def _adjustment(self) -> Adjustment | None:
         if self._run and (saved := self._run.summary.calibration):
-            return Adjustment(np.array(saved.weights), np.array(saved.biases))
+            return Adjustment.saved(saved)
         if not self._validation:
             return None
         fitting = predict(self._system, self._validation, self._resources)

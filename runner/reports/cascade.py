@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from runner.answers.calibration import evidence_of, softmax
+from runner.answers.calibration import Adjustment, evidence_of, relabel
 from runner.reports.grouping import Group
 from runner.scoring.metrics import Codes, Counts, Floats, confusion, encode, macro_f1
 from runner.spec import LLM
@@ -176,11 +175,6 @@ def _validation(run: Run, every_run: Sequence[Run]) -> dict[tuple[str, str], Pre
 
 
 def _calibrated(run: Run, calibration: Calibration) -> list[Prediction]:
-    labels = run.task.labels
-    adjusted = softmax(evidence_of(run.task, [run.validation])[..., 0] + calibration.biases)
-    return [
-        replace(each, prediction=labels[row.argmax()], probabilities=dict(zip(map(str, labels), row, strict=True)))
-        if each.status == "ok"
-        else each
-        for each, row in zip(run.validation, adjusted, strict=True)
-    ]
+    predictions = list(map(copy, run.validation))
+    relabel(run.task, predictions, Adjustment.saved(calibration).probabilities(evidence_of(run.task, [predictions])))
+    return predictions

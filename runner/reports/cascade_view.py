@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from runner.data.sources import BUILT_IN
 from runner.reports import cells
 from runner.reports.cascade import FEWEST_VALIDATION_REVIEWS, TOLERANCE, Cascade, cascades
 from runner.reports.grouping import Group
 from runner.reports.plotting import COLOURS, Chart, Size, canvas
 from runner.reports.tables import Table
 from runner.scoring.intervals import macro_f1_interval
+from runner.spec import BUILT_IN
 from runner.store.runs import Run
 
 Intervals = list[tuple[float, float]]

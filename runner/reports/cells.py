@@ -1,5 +1,6 @@
 """How each kind of number is shown, the same in every table and sentence."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 
 from runner.reports.tables import UNKNOWN, Cell
@@ -47,3 +48,7 @@ def price(usd: float | None) -> Cell:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def by_status(statuses: Mapping[str, int]) -> list[str]:
+    return [f"{number:,} {status.replace('_', ' ')}" for status, number in statuses.items() if number]

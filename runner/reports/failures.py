@@ -23,9 +23,7 @@ def profile(run: Run, name: str) -> Profile:
     facts = {
         "Folder": printable(run.folder.name),
         "Settings": " · ".join(filter(None, setting_phrases(run).values())),
-        "Answers": " · ".join(
-            f"{count:,} {status.replace('_', ' ')}" for status, count in summary.statuses.items() if count
-        ),
+        "Answers": " · ".join(cells.by_status(summary.statuses)),
     }
     if (fallback := summary.fallback) and fallback.touched:
         facts["Fallback"] = (

@@ -13,6 +13,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from runner.atomic import write_atomically
 from runner.errors import InputError
 from runner.reports import cells
 from runner.reports.ablations import ablations
@@ -26,7 +27,6 @@ from runner.reports.tables import Cell, Table, file_stems, write_tables
 from runner.reports.tradeoff import tradeoffs
 from runner.reports.verdict import Finding, caveats, findings, standings, standings_table
 from runner.reports.views import leaderboard
-from runner.store.files import write_atomically
 from runner.store.records import Prediction
 from runner.store.runs import Run, check_writable
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.atomic import write_atomically
 from runner.data.spreadsheet import as_text
-from runner.store.files import write_atomically
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,7 @@ def run_blocks(run: Run) -> list[Block]:
 
 
 def answers_line(statuses: Mapping[str, int]) -> str:
-    counts = (f"{count:,} {status.replace('_', ' ')}" for status, count in statuses.items() if count)
-    return f"Answers: {', '.join(counts)}."
+    return f"Answers: {', '.join(cells.by_status(statuses))}."
 
 
 def _standing(run: Run, group: Group) -> Table:

@@ -9,8 +9,8 @@ from uuid import uuid4
 import msgspec
 from filelock import FileLock, Timeout
 
+from runner.atomic import write_atomically
 from runner.errors import InputError, RunStopped, explained
-from runner.store.files import write_atomically
 
 FORMAT_VERSION = 1
 _RECORDS = "[!.]*.json"  # not the drafts of an atomic write

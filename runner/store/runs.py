@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 import yaml
 
+from runner.atomic import replacing, write_atomically
 from runner.errors import InputError, explained
 from runner.exchange import Message
 from runner.spec import RunSpec
-from runner.store.files import replacing, write_atomically
 from runner.store.records import Prediction, Score, Summary
 from runner.tasks import TASKS, Task
 

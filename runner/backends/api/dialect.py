@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from runner.backends.api.endpoint import Endpoint
 from runner.errors import InputError
-from runner.exchange import Request
+from runner.exchange import Request, without_system_role
 from runner.spec import RunSpec
 
 REASONING_ROOMS = (0, 4096, 16384)  # tokens on top of the answer's, for a model that reasons unasked
@@ -77,11 +77,8 @@ class Dialect(Struct, frozen=True):
 
     def messages(self, request: Request) -> list[dict[str, str]]:
         written = _without_special_tokens if self.self_hosted else str
-        messages = [{"role": each.role, "content": written(each.content)} for each in request.messages]
-        if not self.system_role and len(messages) > 1 and messages[0]["role"] == "system":
-            instruction = messages.pop(0)["content"]
-            messages[0]["content"] = f"{instruction}\n\n{messages[0]['content']}"
-        return messages
+        messages = request.messages if self.system_role else without_system_role(request.messages)
+        return [{"role": each.role, "content": written(each.content)} for each in messages]
 
     def constraint_fields(self, choices: tuple[str, ...]) -> dict[str, Any]:
         if self.constraint == "grammar":  # vLLM reads the first and llama.cpp the second

@@ -9,7 +9,7 @@ from jinja2 import TemplateError
 
 from runner.backends.local.tokens import Encoder, Tokens
 from runner.errors import InputError
-from runner.exchange import Message
+from runner.exchange import Message, without_system_role
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
@@ -52,10 +52,7 @@ class ChatFormat:
     def render(self, messages: Sequence[Message], thinking: bool) -> str:
         """The prompt with its messages escaped, for `encode` and `readable`."""
         messages = [Message(message.role, self.encoder.escape(message.content)) for message in messages]
-        if not self._has_system_role and len(messages) > 1 and messages[0].role == "system":
-            instruction, first, *rest = messages
-            messages = [Message(first.role, f"{instruction.content}\n\n{first.content}"), *rest]
-        return self._write(messages, thinking=thinking)
+        return self._write(messages if self._has_system_role else without_system_role(messages), thinking=thinking)
 
     def encode(self, prompt: str) -> Tokens:
         return self.encoder.encode(self._bos) + self.encoder.encode(prompt)
