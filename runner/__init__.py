@@ -9,6 +9,7 @@ from runner.version import __version__
 
 if TYPE_CHECKING:
     from runner.api import (
+        Result,
         baseline,
         combine,
         compare,
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
         score,
         sweep,
     )
-    from runner.result import Result
 
 __all__ = [
     "Backend",

@@ -143,7 +143,7 @@ def test_kazakh_survives_an_ascii_locale(tmp_path):
 @pytest.mark.parametrize("number", [".5", "0.5", "+.5", "5e-1", ".5e0"])
 def test_a_number_may_be_written_as_people_type_it(monkeypatch, number):
     specs = []
-    monkeypatch.setattr("runner.api.Evaluation", lambda spec, *_: specs.append(spec) or sys.exit())
+    monkeypatch.setattr("runner.api.running.Evaluation", lambda spec, *_: specs.append(spec) or sys.exit())
     flags = "--budget", number, "--temperature", number, "--option", f"top_p={number}"
     cli("--backend", "openai", "--model", "gpt", *flags)
     assert [(spec.budget, spec.temperature, spec.option) for spec in specs] == [(0.5, 0.5, {"top_p": 0.5})]

@@ -7,7 +7,6 @@ LAYERS = [
     "cli",
     "__init__",
     "api",
-    "result",
     "workflows",
     "reports",
     "systems",

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from runner.cli import listing, reading, running
+from runner.cli import labelling, listing, reading, running
 from runner.cli.flags import refuse_repeats
 from runner.errors import RunnerError
 from runner.progress import show_notices, terminal_safe
@@ -46,7 +46,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[*running.COMMANDS, *reading.COMMANDS, *listing.COMMANDS],
+    commands=[*running.COMMANDS, *labelling.COMMANDS, *reading.COMMANDS, *listing.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, message="kazsandra-runner %(version)s")

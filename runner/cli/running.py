@@ -11,7 +11,7 @@ from runner.progress import with_visible_controls
 from runner.spec.run_spec import API, LOCAL, MODELS
 
 if TYPE_CHECKING:
-    from runner.result import Shown
+    from runner.api.result import Shown
 
 LLM_BACKENDS = (*LOCAL, *API)
 
@@ -82,23 +82,6 @@ def combine(runs: tuple[str, ...], **settings: Any) -> None:
 
 
 @click.command()
-@click.argument("file")
-@click.option("--out", metavar="FILE", required=True, help="Where to write; its extension picks the format.")
-@click.option("--run", metavar="DIR", help="Use the system and calibration of this earlier run.")
-@click.option("--text-column", metavar="NAME", help="The review column of FILE.")
-@click.option("--budget", metavar="USD", help="The most that this invocation may spend.")
-@flags.config
-@flags.dry_run
-@flags.setting_flags(MODELS, without=["text_column", "budget", "limit", "margin", "split"], hidden=True)
-def label(file: str, **settings: Any) -> None:
-    """Add a label, a confidence and a status to each row of a file.
-
-    Name the system with --run, or with the flags of `run` (for a baseline, --backend baseline).
-    """
-    show(runner.label(file, **flags.given(settings)))
-
-
-@click.command()
 @click.option("--review", metavar="TEXT", help="The review's text.")
 @click.option("--id", "review_id", metavar="ID", help="A review of the data. Default: the first.")
 @flags.config
@@ -111,4 +94,4 @@ def prompt(review: str | None, **settings: Any) -> None:
     click.echo(with_visible_controls(runner.prompt(review, **flags.given(settings))))
 
 
-COMMANDS = run, sweep, baseline, score, combine, label, prompt
+COMMANDS = run, sweep, baseline, score, combine, prompt

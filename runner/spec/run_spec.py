@@ -100,6 +100,10 @@ class RunSpec:
     label_column: str | None = setting(None, EVERY, "how", "The label column of your files.", metavar="NAME")
     encoding: str = setting("utf-8", EVERY, "how", "The encoding of your text files.", metavar="NAME")
     pool_encoding: str | None = setting(None, MODELS, "how", "That of --pool, if it has another.", metavar="NAME")
+    min_confidence: float | None = setting(
+        None, EVERY, "how", "Set labels with a lower confidence aside as unsure.", minimum=0, metavar="P"
+    )
+    min_score: float | None = setting(None, EVERY, "how", "Exit 1 below this macro-F1.", minimum=0, metavar="F1")
 
     temperature: float = setting(0.0, LLM, "system", "Sampling temperature; 0 is greedy.", minimum=0)
     max_tokens: int | None = setting(

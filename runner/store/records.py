@@ -25,6 +25,7 @@ class Prediction(Struct, gc=False):
     answer: str | None = None
     probabilities: dict[str, float] | None = None  # keyed by str(label); after calibration
     raw_probabilities: dict[str, float] | None = None  # before it, in a calibrated run
+    confidence: float | None = None  # the chance that the label is right, where that was fitted
     label_mass: float | None = None  # how much probability the model put on the labels together
     fallback: bool = False  # the first reply had no label, and the policy stepped in
     first_answer: str | None = None  # that reply, when the review was asked again

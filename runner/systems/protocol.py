@@ -36,6 +36,9 @@ class Outcome:
     parts: list[list[Prediction]] = field(default_factory=list)  # of a combination: each joined run's predictions
     calibration: Calibration | None = None
     validation: list[Prediction] = field(default_factory=list)  # what that was fitted on
+    held_out: list[Prediction] = field(
+        default_factory=list
+    )  # those reviews again, as the calibrated system labels them
 
 
 Predict = Callable[[Sequence[Review]], Outcome]

@@ -22,7 +22,7 @@ def test_a_run_folder_opens_whole(stored):
     result = runner.load("run")
     assert result.metrics == json.loads((STORED / "run/metrics.json").read_bytes())
     lines = (STORED / "run/predictions.jsonl").read_bytes().splitlines()
-    assert result.predictions.to_dict("records") == list(map(json.loads, lines))
+    assert result.predictions.to_dict("records") == [json.loads(line) | {"confidence": None} for line in lines]
     assert len(result.run.validation) == 6
     assert result.run.prompt_of(result.run.predictions[0])[-1].content.startswith("Review: ")
     assert runner.report("run").stat().st_size > 10_000

@@ -43,7 +43,7 @@ def test_each_kind_opens_whole(kind):
     result = runner.load(f"runs/{kind}")
     assert result.metrics == json.loads((STORED / "saved" / kind / "metrics.json").read_bytes())
     lines = (STORED / "saved" / kind / "predictions.jsonl").read_bytes().splitlines()
-    assert result.predictions.to_dict("records") == list(map(json.loads, lines))
+    assert result.predictions.to_dict("records") == [json.loads(line) | {"confidence": None} for line in lines]
     assert len(result.run.validation) == 12
 
 

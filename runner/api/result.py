@@ -1,4 +1,4 @@
-"""What the Python API returns."""
+"""What scoring, sweeps and dry runs return."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,19 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from runner.reports.analysis.comparison import Comparison
-from runner.reports.cells import dollars
-from runner.reports.terminal import CONTINUE, Alert, Block, as_html, as_text
+from runner.reports.terminal import Block, as_html, as_text
 from runner.reports.terminal.forecast import forecast_blocks
-from runner.reports.terminal.run import answers_line, run_blocks
+from runner.reports.terminal.run import run_blocks
 from runner.reports.terminal.sweep import sweep_blocks
-from runner.reports.terminal.views import comparison_blocks
 from runner.spec.run_spec import RunSpec
 from runner.store.races import RaceRecord
 from runner.store.records import mostly_unread
 from runner.store.runs import Run, metrics_document
 from runner.systems.protocol import DryRun
-from runner.workflows.label import Labelled
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,33 +91,6 @@ class SweepResult(Shown):
 
     def __fspath__(self) -> str:
         return str(self.folder)
-
-
-class LabelResult(Shown, Labelled):
-    @property
-    def ok(self) -> bool:
-        return self.stopped is None and not mostly_unread(self.statuses) and not self.kept_earlier
-
-    def blocks(self) -> list[Block]:
-        words = {label: f"rated {label}" if isinstance(label, int) else label or "with none" for label in self.labels}
-        counts = ", ".join(f"{count:,} {words[label]}" for label, count in self.labels.items())
-        blocks: list[Block] = [f"Labels: {counts}.", answers_line(self.statuses), *map(Alert, self.warnings)]
-        if self.paid_usd:
-            blocks.append(f"This invocation paid {dollars(self.paid_usd)}.")
-        if self.stopped:
-            blocks.append(Alert(f"Incomplete. {self.stopped} {CONTINUE}"))
-        return [*blocks, f"Saved in {self.out}"]
-
-
-class Comparisons(Shown, list[Comparison]):
-    """A Comparison for each pair of runs."""
-
-    def __init__(self, pairs: list[Comparison], runs: list[Run]) -> None:
-        super().__init__(pairs)
-        self._runs = runs
-
-    def blocks(self) -> list[Block]:
-        return comparison_blocks(self, self._runs)
 
 
 class Forecast(Shown, list[DryRun]):

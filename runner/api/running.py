@@ -1,0 +1,87 @@
+"""The functions that score systems."""
+
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from runner.api.arguments import Location, as_file, as_path, configured, opened, optional_path, plain
+from runner.api.result import Forecast, Result, SweepResult
+from runner.backends.resources import Resources
+from runner.progress import log, show_notices
+from runner.spec.run_spec import RunSpec
+from runner.store.runs import find_runs
+from runner.workflows.evaluate import Evaluation
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def evaluate(*, out: Location | None = None, config: Location | None = None, **settings: Any) -> Result:
+    """Score a system and save a run folder.
+
+    `data` and `pool` may be DataFrames, and `backend` may be any object with a `respond` method.
+    `config` is a YAML file of settings, which the keywords override.
+    """
+    with opened(config, settings) as (spec, resources):
+        return Result(_checked(spec, resources, out).run())
+
+
+def estimate(*, out: Location | None = None, config: Location | None = None, **settings: Any) -> Forecast:
+    """The requests, tokens and dollars that `evaluate` would take with these arguments. No prompt is sent."""
+    with opened(config, settings) as (spec, resources):
+        job = _checked(spec, resources, out)
+        return Forecast(job.forecast(set()))
+
+
+def baseline(model: str | None = None, **settings: Any) -> Result:
+    """Train a baseline, or reuse the one trained before, and score it."""
+    return evaluate(**settings, backend="baseline", model=model)
+
+
+def score(predictions: "Location | DataFrame", **settings: Any) -> Result:
+    """Score another system's predictions, which have the columns `id` and `prediction`."""
+    return evaluate(**settings, backend="file", sources=[str(as_file(predictions))])
+
+
+def combine(*runs: Location, **settings: Any) -> Result:
+    """Join runs that have probabilities, with weights and biases fitted on validation reviews."""
+    return evaluate(**settings, backend="combine", sources=[str(run.folder) for run in find_runs(map(as_path, runs))])
+
+
+@overload
+def sweep(file: Location, *, out: Location | None = ..., dry_run: Literal[True], **settings: Any) -> Forecast: ...
+@overload
+def sweep(
+    file: Location, *, out: Location | None = ..., dry_run: Literal[False] = ..., **settings: Any
+) -> SweepResult: ...
+def sweep(
+    file: Location, *, out: Location | None = None, dry_run: bool = False, **settings: Any
+) -> SweepResult | Forecast:
+    """Run the grid of a YAML file, or of a bundled sweep by its name. `settings` hold in every cell."""
+    from runner.workflows.grid import read_grid
+    from runner.workflows.sweep import Sweep
+
+    show_notices()
+    given, custom = plain(settings)
+    grid = read_grid(as_path(file), given)
+    with Resources(grid.budget, custom) as resources:
+        checked = Sweep(grid, resources, optional_path(out))
+        if dry_run:
+            return Forecast(*checked.forecast())
+        done = checked.run()
+        results, winners = list(map(Result, done.runs)), list(map(Result, done.winners))
+        return SweepResult(done.folder, results, winners, done.failures, resources.ledger.paid_usd, done.races)
+
+
+def prompt(
+    review: str | None = None, *, review_id: str | None = None, config: Location | None = None, **settings: Any
+) -> str:
+    """The prompt for a text, for a review's id, or for the first review. No weights are loaded."""
+    from runner.workflows.preview import preview
+
+    return preview(review, review_id, configured(config, plain(settings)[0]))
+
+
+def _checked(spec: RunSpec, resources: Resources, out: Location | None) -> Evaluation:
+    evaluation = Evaluation(spec, resources, optional_path(out))
+    for note in evaluation.notes:
+        log.info("%s", note)
+    return evaluation
