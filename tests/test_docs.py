@@ -1,4 +1,4 @@
-"""The manual's offline examples run and give sound results, its links work, and its reference is the real help.
+"""The manual's offline examples run and print what it shows, its links work, and its reference is the real help.
 
 `python -m tests.test_docs` rewrites that reference.
 """
@@ -21,7 +21,14 @@ from runner.store.runs import run_folders
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = ROOT / "docs/commands.md"
-INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+INTERPRETERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-uc"]}
+END = "END-OF-EXAMPLE"
+PRINT_END = {"sh": f"echo {END}\n", "python": f"print({END!r})\n"}
+VARYING = {
+    r"\d[\d,.e-]* (s|ms|min|(device-)?seconds|reviews/s)\b": "TIME",
+    r"(?<![^\s(])[/~]\S*[\w/]": "PATH",
+    r"─+": "",
+}
 PREFACE = """# Commands
 
 Exit status: 0 complete; 1 incomplete, or most answers unreadable; 2 bad usage or input.
@@ -42,7 +49,24 @@ def reference():
 
 
 def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    """Each example's code, with the outputs shown for it: the `text` fences before the next heading or other fence."""
+    found, outputs = [], []
+    for kind, body in re.findall(r"^```(\w*)\n(.*?)^```|^#", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        if kind == "text":
+            outputs.append(body)
+        else:
+            outputs = []
+        if kind == language:
+            found.append((body, outputs))
+    return found
+
+
+def is_excerpt(shown, printed):
+    """Whether these are whole lines of what was printed, apart from spacing, rules, times, absolute paths and `...`."""
+    for varying, mask in VARYING.items():
+        shown, printed = re.sub(varying, mask, shown), re.sub(varying, mask, printed)
+    parts = (r"\s+".join(map(re.escape, part.split())) for part in shown.split("..."))
+    return bool(re.search(rf"^ *{'.*?'.join(parts)} *$", printed, re.DOTALL | re.MULTILINE))
 
 
 def is_trained(spec):
@@ -67,9 +91,13 @@ def test_offline_examples_run(page, language):
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "HF_HUB_OFFLINE": "1",
     }
-    program = "\n".join(examples(page, language))
-    done = subprocess.run([*INTERPRETERS[language], program], env=environment, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
+    program = "".join(code + PRINT_END[language] for code, _ in examples(page, language))
+    command = [*INTERPRETERS[language], program]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    assert done.returncode == 0, done.stdout
+    for (code, outputs), printed in zip(examples(page, language), done.stdout.split(END)[:-1], strict=True):
+        for shown in outputs:
+            assert is_excerpt(shown, printed), f"{code}\nprinted\n{printed}\nand not\n{shown}"
 
     trained = [run for run in map(runner.load, run_folders(Path())) if is_trained(run.spec)]
     assert trained or not re.search(r"--model (svm|tfidf-lr)|baseline\(", program)
@@ -83,6 +111,22 @@ def test_offline_examples_run(page, language):
         for run in trained:
             labelled = runner.label("reviews.csv", run=run, out="again.csv")
             assert pd.read_csv(labelled.out).label.tolist() == ["positive", "negative"], run.folder
+
+
+@pytest.mark.parametrize(
+    ("shown", "matches"),
+    [
+        ("Run  Macro-F1\nsvm  0.423", True),
+        ("Run ...\n...\nTrained in 3 s,\nand kept in ~/.cache/models/a.", True),
+        ("svm  0.424", False),
+        ("svm  0.42", False),
+        ("Score\nsvm  0.423", False),
+        ("svm  0.423\n...\nRun  Macro-F1", False),
+    ],
+)
+def test_a_shown_output_may_differ_only_in_times_paths_and_elisions(shown, matches):
+    printed = "Score\nRun   Macro-F1 \n──────────────\nsvm      0.423\n\nTrained in 0.1 s, and kept in /tmp/models/b.\n"
+    assert is_excerpt(shown, printed) == matches
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
