@@ -1,5 +1,7 @@
 """The openai backend against lm-eval and inspect-ai: whole commands, in turn, on the same prompts and server.
 
+The server is on loopback and answers after 50 ms, with 256 requests in flight.
+
 python -m benchmarks.api --peer PYTHON
 """
 

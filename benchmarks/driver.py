@@ -1,5 +1,8 @@
 """Our own share of the work, with no model: feeding Ray replicas, and tokenising, as the reviews grow tenfold.
 
+A 9B model needs about 1.2 TFLOP for the 65 tokens of a review that are not shared, so a GPU that sustains 400 TFLOPS
+would score some 330 reviews a second. The driver's rate over that is the estimate of how many GPUs it can feed.
+
 python -m benchmarks.driver
 """
 

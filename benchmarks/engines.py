@@ -1,5 +1,8 @@
 """The local engines against lm-eval, in turn, on the same prompts, model, precision and cores. Loading is excluded.
 
+Shots are unscreened. A slow peer gets fewer reviews, with the same spread of lengths, at the better of two batch sizes.
+For one-token generation it gets our vLLM settings, so the engine does the same work for both.
+
 python -m benchmarks.engines --peer PYTHON                 # the transformers rows
 python -m benchmarks.engines --rows vllm-labels,vllm-token # where vLLM and lm-eval are both installed
 """

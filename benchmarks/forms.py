@@ -3,6 +3,7 @@
 forms_labels.csv holds the ids of `random.Random(0).sample(reviews, 300)` of the SC validation set. A model labelled
 them from their text alone, after the detector's word lists had been fixed on training reviews that are in no
 validation or test set. Keep it that way: a word added because of one of these reviews spoils the measurement.
+The same model wrote the lists.
 """
 
 import csv

@@ -2,6 +2,7 @@
 
 FOLDER holds gpt-3.5-replies.tsv. replies_labels.csv has the topic that each row's reply gives, which need not be the
 gold one, and is blank where it gives none or several. A model labelled the replies before the parser had read them.
+The same model then wrote the rules for topics, so expect more misses on other replies.
 """
 
 import csv

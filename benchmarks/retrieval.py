@@ -2,6 +2,8 @@
 
 python -m benchmarks.retrieval speed   time and memory against scikit-learn's brute-force neighbours
 python -m benchmarks.retrieval vote    whether folding finds better neighbours, by their vote on validation
+
+Both sides' times include vectorising. The vote's intervals are not corrected for the number of rows.
 """
 
 import multiprocessing
