@@ -1,7 +1,5 @@
 """A template may name a review's domain, so `label` gives domains only as the measured reviews had them."""
 
-from pathlib import Path
-
 from msgspec import structs
 
 from runner.errors import InputError
@@ -11,7 +9,7 @@ from runner.tasks import Review
 
 
 def as_measured(
-    system: System, reviews: list[Review], measured: set[str], file: Path
+    system: System, reviews: list[Review], measured: set[str], source: str, how: str = "Add a 'domain' column"
 ) -> tuple[list[Review], list[str]]:
     """The reviews to send, and warnings. `measured` holds the domains that were scored or calibrated on, if any."""
     from runner.data.tables.cells import examples  # pandas is slow to import
@@ -22,13 +20,13 @@ def as_measured(
     if not system.reads_domain(reviews, (given | measured) - {""}):
         return reviews, []
     if measured == {""}:
-        log.info("The measured reviews had no domain, so the prompts leave out those of %s.", file.name)
+        log.info("The measured reviews had no domain, so the prompts leave out those of %s.", source)
         return [structs.replace(review, domain="") for review in reviews], []
     known = examples(sorted(measured - {""}))
     if given == {""}:
         raise InputError(
-            f"The prompts that were measured name each review's domain, and {file} gives none. "
-            f"Add a 'domain' column (the measured ones are {known}), or measure a prompt that names no domain."
+            f"The prompts that were measured name each review's domain, and {source} gives none. "
+            f"{how} (the measured ones are {known}), or measure a prompt that names no domain."
         )
     others = sum(review.domain not in measured for review in reviews)
     return reviews, [

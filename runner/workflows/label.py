@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from math import floor
 from pathlib import Path
 
 from runner.backends.resources import Resources
@@ -13,10 +14,12 @@ from runner.spec.run_spec import RunSpec
 from runner.store.records import UNANSWERED, Prediction
 from runner.store.runs import Run
 from runner.systems.opening import open_system, reopen
-from runner.systems.protocol import DryRun
+from runner.systems.protocol import DryRun, System
 from runner.tasks import Label
 from runner.workflows.domains import as_measured
 from runner.workflows.saved_settings import FILE_SETTINGS
+
+UNSURE = "unsure"
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,10 +45,9 @@ class Labelling:
         self._output = Output(source, out)
         self._file = read_unlabelled(source, spec, out)
         self._resources, self._task = resources, spec.loaded_task
-        how = {name: value for name, value in spec.settings("how").items() if name not in FILE_SETTINGS}
-        self._system = reopen(run, resources, **how) if run else open_system(spec, resources)
+        self._system = system_of(run, spec, resources) if run else open_system(spec, resources)
         measured = {each.domain for each in (run.predictions if run else self._system.fitted_on)}
-        self._reviews, self._warnings = as_measured(self._system, self._file.reviews, measured, source)
+        self._reviews, self._warnings = as_measured(self._system, self._file.reviews, measured, str(source))
         self._system.expect(self._reviews)
         for note in self._file.notes:
             log.info("%s", note)
@@ -73,6 +75,20 @@ class Labelling:
         labels = Counter(each.prediction for each in outcome.predictions)
         counts = {label: labels[label] for label in (*self._task.labels, None) if labels[label]}
         return Labelled(saved, counts, statuses, self._resources.ledger.paid_usd, warnings, stopped, worse)
+
+
+def system_of(run: Run, spec: RunSpec, resources: Resources) -> System:
+    """The run's system, run as `spec` says."""
+    return reopen(
+        run, resources, **{name: value for name, value in spec.settings("how").items() if name not in FILE_SETTINGS}
+    )
+
+
+def row_of(prediction: Prediction, minimum: float | None) -> tuple[Label | None, float | None, str]:
+    """Its label, confidence and status. Rounding down keeps an unsure row's confidence below the minimum."""
+    confidence = prediction.confidence
+    unsure = minimum is not None and confidence is not None and confidence < minimum and prediction.status == "ok"
+    return prediction.prediction, confidence and floor(confidence * 1e4) / 1e4, UNSURE if unsure else prediction.status
 
 
 def _is_better(earlier: Mapping[str, int], new: Mapping[str, int]) -> bool:
