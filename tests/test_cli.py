@@ -84,11 +84,12 @@ def test_ctrl_c_says_how_to_continue(monkeypatch):
 
 def test_compare_prints_each_pair():
     good, poor = scored("good", skill=9), scored("poor", skill=0, shots=1)
-    pairs = json.loads(cli("compare", "good", "poor", "good", "--json").stdout)
-    assert [(pair["a"], pair["b"]) for pair in pairs] == [("good", "poor"), ("good", "good"), ("poor", "good")]
+    scored("fair", skill=1, shots=2)
+    pairs = json.loads(cli("compare", "good", "poor", "fair", "--all-pairs", "--json").stdout)
+    assert [(pair["a"], pair["b"]) for pair in pairs] == [("good", "poor"), ("good", "fair"), ("poor", "fair")]
     assert pairs[0]["difference"] == pytest.approx(good.metrics["macro_f1"] - poor.metrics["macro_f1"])
     assert pairs[0]["p_value"] == pytest.approx(3 * pairs[0]["p_value_uncorrected"])
-    assert pairs[0]["p_value"] < 0.001 < pairs[1]["p_value"] == 1
+    assert pairs[0]["p_value"] < 0.001
     assert pairs[0]["settings"]["shots"] == [0, 1]
     assert (
         pairs[0]["disagreements"]
@@ -98,8 +99,8 @@ def test_compare_prints_each_pair():
 
 
 def test_compare_names_why_runs_differ():
-    scored("a"), scored("b", limit=20), scored("c", task="pc")
-    assert "limit is None and 20" in cli("compare", "a", "b").stderr
+    scored("a"), scored("b", split="valid"), scored("c", task="pc")
+    assert "split is test and valid" in cli("compare", "a", "b").stderr
     assert "task is sc and pc" in cli("compare", "a", "c").stderr
 
 

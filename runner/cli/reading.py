@@ -1,27 +1,46 @@
 """The commands that only read run folders."""
 
 import json
+from typing import Any
 
 import click
 
 import runner
 from runner.progress import terminal_safe
 
+_reference = click.option(
+    "--reference", metavar="RUN", help="Test against this run folder, or system's name. Default: the best."
+)
+
 
 @click.command()
 @click.argument("runs", nargs=-1, required=True)
-@click.option("--json", "as_json", is_flag=True, help="Print a list with an object for each pair.")
-def compare(runs: tuple[str, ...], as_json: bool) -> None:
-    """Test whether runs differ by more than noise."""
+@_reference
+@click.option("--all-pairs", is_flag=True, help="Test each system against every other.")
+@click.option("--by", type=click.Choice(["domain", "length", "form"]), help="Also test each slice of the reviews.")
+@click.option("--gate", is_flag=True, help="RUNS are OLD and NEW: exit 1 unless NEW is shown to be no worse.")
+@click.option("--tolerance", type=float, metavar="F1", help="How much macro-F1 --gate lets NEW lose. Default: 0.01.")
+@click.option("--json", "as_json", is_flag=True, help="Print an object for each pair; with --gate, under its answer.")
+def compare(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Test whether systems differ by more than noise.
+
+    RUNS are run folders, or folders of them. A system's seeds are pooled.
+    """
     import msgspec
 
+    from runner.api.reading import Gate
     from runner.reports.terminal import draw
 
-    pairs = runner.compare(*runs)
-    if as_json:
-        _print_json(msgspec.to_builtins(list(pairs)))
+    result = runner.compare(*runs, **options)
+    if not as_json:
+        draw(result.blocks())
+    elif isinstance(result, Gate):
+        pairs = msgspec.to_builtins(list(result))
+        _print_json({"ok": result.ok, "reason": result.reason, "tolerance": result.tolerance, "pairs": pairs})
     else:
-        draw(pairs.blocks())
+        _print_json(msgspec.to_builtins(list(result)))
+    if isinstance(result, Gate) and not result.ok:
+        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -29,19 +48,22 @@ def compare(runs: tuple[str, ...], as_json: bool) -> None:
 @click.option("--out", metavar="FILE", default="report.html", help="The page. Default: report.html.")
 @click.option("--export", metavar="DIR", help="Also write the tables (Markdown, CSV, LaTeX) and figures (SVG, PDF).")
 @click.option(
-    "--tolerance", type=float, metavar="F1", help="How much macro-F1 a cheaper run may give up. Default: 0.01."
+    "--tolerance", type=float, metavar="F1", help="How much macro-F1 a cheaper system may give up. Default: 0.01."
 )
+@_reference
 @click.option("--json", "as_json", is_flag=True, help="Also print a list with the answer for each group of runs.")
-def report(runs: tuple[str, ...], out: str, export: str | None, tolerance: float | None, as_json: bool) -> None:
+def report(runs: tuple[str, ...], out: str, export: str | None, as_json: bool, **options: Any) -> None:
     """Write the cost and accuracy report as one HTML page.
 
     RUNS are run folders, or folders of them.
     """
-    given = {} if tolerance is None else {"tolerance": tolerance}
-    page = runner.report(*runs, out=out, export=export, **given)
+    from runner.api.arguments import as_path
+    from runner.api.reading import answer_and_report
+
+    answers = answer_and_report(runs, out, export, **{name: x for name, x in options.items() if x is not None})
     if as_json:
-        _print_json(runner.recommend(*runs, **given))
-    click.echo(terminal_safe(f"Saved in {page}"), err=as_json)
+        _print_json([each.as_json() for each in answers])
+    click.echo(terminal_safe(f"Saved in {as_path(out)}"), err=as_json)
 
 
 @click.command()

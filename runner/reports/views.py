@@ -1,7 +1,7 @@
 """The tables that the terminal, the page and the export share. Each takes a group, or one run."""
 
 from collections.abc import Sequence
-from statistics import stdev
+from statistics import fmean
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from runner.reports.analysis.naming import (
     slice_name,
     thinking_phrase,
 )
-from runner.reports.paper import best_f1
+from runner.reports.remarks import leaderboard_note, remarked
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.scoring.metrics import Counts, macro_f1
 from runner.scoring.score import below_majority, counts_of, is_ordinal, majority_class
@@ -36,41 +36,45 @@ def score_cells(score: Score) -> list[Cell]:
 
 
 def leaderboard(group: Group) -> Table:
-    """Complete runs by macro-F1, then the incomplete ones, unranked."""
-    ordinal = is_ordinal(group.task)
-    columns = ["#", "System", *["Reviews"] * group.samples_differ, *SCORE_COLUMNS]
-    columns += ["MAE", "Kappa"] * ordinal + ["Unread", "Labels used", "$ per 1,000", "Reviews/s"]
-    rows = []
-    for rank, run in enumerate([*group.ranked, *group.incomplete], 1):
-        name, summary, score = group.name_of(run), run.summary, run.summary.score
-        if score is None:
-            answered = summary.n - sum(summary.statuses.get(status, 0) for status in UNANSWERED)
-            label = Cell(f"{name} (incomplete: {answered:,} of {summary.n:,} answered)")
-            rows.append([UNKNOWN, label, *[UNKNOWN] * (len(columns) - 2)])
-            continue
-        rows.append(
-            [
-                cells.count(rank),
-                Cell(name + " (below the majority class)" * below_majority(score)),
-                *[cells.count(summary.n)] * group.samples_differ,
-                *score_cells(score),
-                *map(cells.score, (score.mean_absolute_error, score.quadratic_kappa) * ordinal),
-                cells.count(unread(summary.statuses)),
-                cells.count(summary.labels_used),
-                cells.price(summary.cost.usd_per_1000),
-                cells.amount(summary.cost.reviews_per_second),
-            ]
-        )
-    return Table("Leaderboard", columns, rows, _leaderboard_note(group), group.title)
+    """Complete systems, the best first, then the incomplete runs, unranked."""
+    entries, ordinal = group.entries, is_ordinal(group.task)
+    seeded, apart = any(len(each.runs) > 1 for each in entries), not all(each.on_shared for each in entries)
+    cut = any(each.own_n > each.n for each in entries)
+    columns = ["#", "System", *["Reviews"] * apart, *SCORE_COLUMNS[:2], *["Seeds", "Spread"] * seeded]
+    columns += [*["Own reviews", "Macro-F1 on those"] * cut, *SCORE_COLUMNS[2:], *["MAE", "Kappa"] * ordinal]
+    columns += ["Unread", "Labels used", "$ per 1,000", "Reviews/s"]
+    figures = ["accuracy", "macro_precision", "macro_recall", *["mean_absolute_error", "quadratic_kappa"] * ordinal]
+    rows = [
+        [
+            UNKNOWN if each.too_few else cells.count(rank),
+            Cell(remarked(each)),
+            *[cells.count(each.n)] * apart,
+            cells.score(each.macro_f1),
+            cells.interval(each.interval),
+            *[cells.count(len(each.runs)), cells.score(each.spread)] * seeded,
+            *([cells.count(each.own_n), cells.score(each.own_macro_f1)] if cut else []),
+            *(cells.score(_mean([getattr(score, name) for score in each.scores])) for name in figures),
+            cells.count(round(fmean(unread(run.summary.statuses) for run in each.runs))),
+            cells.count(each.run.summary.labels_used),
+            cells.price(each.price),
+            cells.amount(each.speed),
+        ]
+        for rank, each in enumerate(entries, 1)
+    ]
+    for run in group.incomplete:
+        answered = run.summary.n - sum(run.summary.statuses.get(status, 0) for status in UNANSWERED)
+        label = Cell(f"{group.name_of(run)} (incomplete: {answered:,} of {run.summary.n:,} answered)")
+        rows.append([UNKNOWN, label, *[UNKNOWN] * (len(columns) - 2)])
+    return Table("Leaderboard", columns, rows, leaderboard_note(group), group.title)
 
 
 def seeds_table(group: Group) -> Table:
     """A row for each system that was run with more than one seed."""
     rows = []
-    for system in group.ranked_systems:
-        if len(scores := [run.score.macro_f1 for run in system.runs]) > 1:
-            figures = map(cells.score, (system.mean, stdev(scores), min(scores), max(scores)))
-            rows.append([Cell(group.name_of(system)), cells.count(len(scores)), *figures])
+    for each in group.entries:
+        if len(scores := [score.macro_f1 for score in each.scores]) > 1:
+            figures = map(cells.score, (each.macro_f1, each.spread, min(scores), max(scores)))
+            rows.append([Cell(remarked(each)), cells.count(len(scores)), *figures])
     columns = ["System", "Seeds", "Mean macro-F1", "Spread", "Lowest", "Highest"]
     return Table("Over seeds", columns, rows, "Spread is the standard deviation over seeds.", group.title)
 
@@ -86,7 +90,7 @@ def effects_table(group: Group) -> Table:
             cells.p_value(effect.p_value),
             cells.count(effect.pairs),
         ]
-        for effect in factor_effects([run for run in group.runs if run.summary.score])
+        for effect in factor_effects([run for run in group.runs if run.summary.score and group.entry_of(run).on_shared])
     ]
     columns = ["Factor", "From", "To", "Change in macro-F1", "95% interval", "p", "Pairs"]
     note = "The mean change over the pairs of runs that differ in this factor alone. p has Holm's correction."
@@ -181,6 +185,11 @@ def majority_warning(run: Run, subject: str = "This run") -> list[str]:
     ]
 
 
+def _mean(figures: list[float | None]) -> float | None:
+    known = [each for each in figures if each is not None]
+    return fmean(known) if len(known) == len(figures) else None
+
+
 def _whole_counts(run: Run) -> Counts:
     return counts_of(run.score).round().astype(int)
 
@@ -195,17 +204,3 @@ def _levels(effect: Effect) -> list[str]:
     unset = "all" if effect.factor == "train_size" else "default"
     levels = effect.reference, effect.level
     return [unset if level is None else printable(short_value(effect.factor, level)) for level in levels]
-
-
-def _leaderboard_note(group: Group) -> str:
-    note = "Precision and recall are macro-averaged. Unread: answers that gave no label. A dash is unknown, not zero."
-    if is_ordinal(group.task):
-        note += " MAE (mean absolute error) and kappa (quadratic weighted) leave out reviews with no prediction."
-    if group.samples_differ:
-        note += " Each score is from the run's own reviews, and each two runs are ranked on those that they share."
-    if repeats := sum(len(system.repeats) for system in group.systems):
-        note += f" Left out: {cells.counted(repeats, 'run')} that only repeated another, as zero-shot seeds do."
-    if paper := group.paper:
-        note += f" The paper's best is {best_f1(paper):.2f} ({paper.best_name})"
-        note += ", on the full test set, of which these runs scored a sample." if group.is_sample else "."
-    return note

@@ -19,6 +19,7 @@ class Difference:
     difference: float  # a - b
     interval: tuple[float, float]
     p_value: float
+    seed_margin: float = 0.0  # the part of the interval that only more seeds would narrow
 
 
 def paired_test(
@@ -72,7 +73,7 @@ def _by_draws(gold: Codes, a: Codes, b: Codes, classes: int, draws: int, strata:
     drawn = generator.standard_gamma(shapes[shapes > 0], (draws, np.count_nonzero(shapes)))
     if strata:
         class_of = true[shapes > 0]
-        drawn *= strata.weight_draws(drawn @ class_of, strata.scored, generator) @ class_of.T
+        drawn *= strata.weight_draws(drawn @ class_of, joint.sum((1, 2)), generator) @ class_of.T
     resampled = gap(drawn @ terms[shapes > 0])
     # Each review's two answers trade places with probability one half.
     both_ways = joint + joint.swapaxes(1, 2)

@@ -2,35 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import reduce, wraps
+from dataclasses import dataclass, replace
+from functools import partial, reduce, wraps
 from itertools import compress
 from operator import attrgetter
-from typing import TypeVar, cast
+from sys import intern
+from typing import Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runner.errors import InputError
+from runner.scoring.jackknife import Jackknife
+from runner.scoring.means import mean_interval, means_test
 from runner.scoring.metrics import Codes, confusion, encode, macro_f1
 from runner.scoring.paired import Difference, paired_test
+from runner.scoring.score import score_counts, slice_members
 from runner.scoring.strata import Strata, weighted
-from runner.store.records import Prediction
+from runner.store.records import Prediction, Score
 from runner.store.runs import Run
 
+# Beside larger runs, fewer reviews than this, and than this share of the largest, are only a smoke test.
+FEWEST_REVIEWS, LEAST_SHARE = 100, 0.2
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class CodedLabels:
     ids: Codes  # their hashes
+    texts: Codes  # likewise
     gold: Codes
     predicted: Codes
+    lines: Codes  # where each review is in the file
+    names: list[str]  # the ids, in the file's order
 
 
 @dataclass(frozen=True)
 class Pairing:
-    """Runs' labels for the reviews that they share, in the order of `by_id`. Only --margin runs share just some."""
+    """Runs' labels for the reviews that they share, in the order of `by_id`."""
 
     runs: Sequence[Run]
     ids: Codes
@@ -48,9 +57,55 @@ class Pairing:
     def test(self, a: int = 0, b: int = 1) -> Difference:
         return paired_test(self.gold, self.predicted[a], self.predicted[b], self.classes, strata=self.strata)
 
+    def score(self, index: int) -> Score:
+        run = self.runs[index]
+        if len(self.gold) == run.summary.n and bool(self.strata) == run.summary.is_weighted:
+            return run.score
+        return score_counts(run.task, confusion(self.gold, self.predicted[index], self.classes), self.strata)
+
+    def test_systems(self, seeds: int) -> Difference:
+        """The mean of the first `seeds` runs, which are one system's, minus the mean of the rest."""
+        if len(self.runs) == 2:
+            return self.test()
+        scored = self._jackknives()
+        a, b = (
+            sorted(side, key=lambda at: self.runs[at].spec.seed) for side in (range(seeds), range(seeds, len(scored)))
+        )
+        same_seeds = [self.runs[at].spec.seed for at in a] == [self.runs[at].spec.seed for at in b]
+        return means_test([scored[at] for at in a], [scored[at] for at in b], same_seeds)
+
+    def interval_of_mean(self) -> tuple[float, float]:
+        """For runs that are the seeds of one system."""
+        return mean_interval(self._jackknives())
+
+    def only(self, runs: Sequence[Run]) -> Self:
+        """Some of the runs, on the same reviews."""
+        predicted = dict(zip(map(id, self.runs), self.predicted, strict=True))
+        return replace(self, runs=runs, predicted=[predicted[id(run)] for run in runs])
+
+    def slices(self, kind: str) -> dict[str, Self]:
+        """By domain, length or form. A review keeps its weight."""
+        first = next((run for run in self.runs if run.summary.slices.get(kind)), self.runs[0])
+        kept = rows_of(first, self.ids)
+        parts = ((name, inside[kept]) for name, inside in _slice_members(first)[kind].items())
+        return {
+            name: replace(self, ids=self.ids[rows], gold=self.gold[rows], predicted=[x[rows] for x in self.predicted])
+            for name, rows in parts
+            if rows.any()
+        }
+
     def predictions(self, index: int) -> list[Prediction]:
         run = self.runs[index]
-        return list(compress(by_id(run), np.isin(labels_of(run).ids, self.ids)))
+        return list(compress(by_id(run), rows_of(run, self.ids)))
+
+    def ids_where(self, rows: NDArray[np.bool_]) -> list[str]:
+        """In the order of the first run's file."""
+        labels = labels_of(self.runs[0])
+        chosen = np.sort(labels.lines[rows_of(self.runs[0], self.ids[rows])])
+        return [labels.names[line] for line in chosen.tolist()]
+
+    def _jackknives(self) -> list[Jackknife]:
+        return [Jackknife.of(self.gold, each, self.classes, self.strata) for each in self.predicted]
 
 
 def once_per_run(read: Callable[[Run], T]) -> Callable[[Run], T]:
@@ -71,22 +126,62 @@ def by_id(run: Run) -> list[Prediction]:
 
 @once_per_run
 def labels_of(run: Run) -> CodedLabels:
-    rows = by_id(run)
+    names = [intern(each.id) for each in run.predictions]  # many runs have the same ones
+    lines = sorted(range(len(names)), key=names.__getitem__)
+    rows = [run.predictions[line] for line in lines]
     gold, predicted = (encode(run.task, map(attrgetter(name), rows)) for name in ("gold", "prediction"))
-    return CodedLabels(np.array([hash(each.id) for each in rows]), gold, predicted)
+    ids, texts = (np.array(list(map(hash, map(attrgetter(name), rows)))) for name in ("id", "text"))
+    return CodedLabels(ids, texts, gold, predicted, np.array(lines), names)
+
+
+@once_per_run
+def _slice_members(run: Run) -> dict[str, dict[str, NDArray[np.bool_]]]:
+    return slice_members(by_id(run))
+
+
+def rows_of(run: Run, ids: Codes) -> NDArray[np.bool_]:
+    """Which of its reviews, in the order of `by_id`, have these ids."""
+    return np.isin(labels_of(run).ids, ids, assume_unique=True)
 
 
 def split_sizes(runs: Sequence[Run]) -> list[int] | None:
     """Each class's reviews in the split, if any of the runs scored a weighted sample of it."""
-    return next((sample.sizes for run in runs if (sample := run.summary.sample) and sample.is_weighted), None)
+    sizes = (sample.sizes for run in runs if (sample := run.summary.sample) and sample.is_weighted)
+    return max(sizes, key=sum, default=None)
+
+
+def shared_ids(runs: Sequence[Run]) -> Codes:
+    samples = {run.summary.reviews_digest: run for run in runs}.values()
+    return reduce(partial(np.intersect1d, assume_unique=True), (labels_of(run).ids for run in samples))
+
+
+def shared_count(runs: Sequence[Run]) -> int:
+    return runs[0].summary.n if on_the_same_reviews(runs) else len(shared_ids(runs))
+
+
+def fewest_reviews(runs: Sequence[Run]) -> int:
+    """How many it takes to rank a system among these runs."""
+    return max(min(FEWEST_REVIEWS, round(LEAST_SHARE * max((run.summary.n for run in runs), default=0))), 1)
+
+
+def conflicting(a: Run, b: Run) -> bool:
+    """Whether an id stands for one review in the first and for another, or another gold label, in the second."""
+    if a.summary.split_digest == b.summary.split_digest:
+        return False
+    ours, theirs = labels_of(a), labels_of(b)
+    _, x, y = np.intersect1d(ours.ids, theirs.ids, assume_unique=True, return_indices=True)
+    return bool((ours.texts[x] != theirs.texts[y]).any() or (ours.gold[x] != theirs.gold[y]).any())
 
 
 def pair(runs: Sequence[Run]) -> Pairing:
     labels, sizes = list(map(labels_of, runs)), split_sizes(runs)
     rows: list[NDArray[np.bool_] | slice] = [slice(None)] * len(runs)
-    if sizes:
-        shared = reduce(np.intersect1d, (each.ids for each in labels))
-        rows = [np.isin(each.ids, shared) for each in labels]
+    if not on_the_same_reviews(runs):
+        shared = shared_ids(runs)
+        for run in {run.summary.split_digest: run for run in runs[1:]}.values():
+            if not len(shared) or run.task.key != runs[0].task.key or conflicting(runs[0], run):
+                raise InputError(why_apart(runs[0], run))
+        rows = [rows_of(run, shared) for run in runs]
     ids, gold = labels[0].ids[rows[0]], labels[0].gold[rows[0]]
     for run, each, kept in zip(runs, labels, rows, strict=True):
         if not (np.array_equal(each.ids[kept], ids) and np.array_equal(each.gold[kept], gold)):
@@ -94,11 +189,8 @@ def pair(runs: Sequence[Run]) -> Pairing:
                 f"The predictions in {runs[0].folder} and {run.folder} have different ids or gold labels, so they "
                 "cannot be paired. One of them was edited: run it again."
             )
-    strata = Strata.of(gold, sizes)
-    if strata and (strata.scored[strata.sizes > 0] == 0).any():
-        raise InputError(
-            f"{runs[0].folder} and {runs[-1].folder} cannot be paired: they share no review of some class."
-        )
+    # A class of which they share no review is left out, as it is from an unweighted sample that lacks it.
+    strata = Strata.of(gold, sizes * np.isin(np.arange(len(sizes)), gold) if sizes else None)
     return Pairing(runs, ids, gold, [each.predicted[kept] for each, kept in zip(labels, rows, strict=True)], strata)
 
 
@@ -114,6 +206,14 @@ def check_comparable(runs: Sequence[Run]) -> None:
         other_sample = run.summary.is_weighted and run.spec.sample_seed != first.spec.sample_seed
         if run.summary.split_digest != first.summary.split_digest or other_sample:
             raise InputError(f"{first.folder} and {run.folder} did not score the same reviews: {_cause(first, run)}.")
+
+
+def why_apart(a: Run, b: Run) -> str:
+    """Of two runs that cannot be paired."""
+    cause = _cause(a, b)
+    if a.task.key == b.task.key and conflicting(a, b):
+        cause += ", and the same ids have other texts or gold labels"
+    return f"{a.folder} and {b.folder} share no reviews: {cause}."
 
 
 def _cause(a: Run, b: Run) -> str:

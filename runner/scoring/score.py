@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import starmap
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runner.data.forms import FORMS
 from runner.scoring.intervals import macro_f1_interval
@@ -78,8 +80,9 @@ def majority_class(scored: Score) -> tuple[Label, Counts]:
     return scored.labels[commonest], np.outer(gold, np.arange(len(gold) + 1) == commonest)
 
 
-def below_majority(scored: Score) -> bool:
-    return bool(scored.macro_f1 < macro_f1(majority_class(scored)[1]) - 1e-9)
+def below_majority(*seeds: Score) -> bool:
+    """Of one score, or of the mean of several on the same reviews."""
+    return bool(np.mean([each.macro_f1 for each in seeds]) < macro_f1(majority_class(seeds[0])[1]) - 1e-9)
 
 
 def length_slice(text: str) -> str:
@@ -89,25 +92,30 @@ def length_slice(text: str) -> str:
     return LONGEST
 
 
-def slices(task: Task, predictions: Sequence[Prediction], strata: Strata | None = None) -> dict[str, list[Slice]]:
-    gold = encode(task, (each.gold for each in predictions))
-    predicted = encode(task, (each.prediction for each in predictions))
+def slice_members(predictions: Sequence[Prediction]) -> dict[str, dict[str, NDArray[np.bool_]]]:
+    """For each kind of slice, which of the predictions each slice holds."""
 
-    def scored(members: list[str], names: Sequence[str]) -> list[Slice]:
+    def split(members: list[str], names: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
         positions = {name: position for position, name in enumerate(names)}
         groups = np.array([positions.get(member, -1) for member in members])
-        found = []
-        for name, position in positions.items():
-            if (inside := groups == position).any():
-                counts = confusion(gold[inside], predicted[inside], len(task.labels))
-                interval, whole = macro_f1_interval(counts, SLICE_DRAWS, strata), weighted(counts, strata)
-                found.append(Slice(name, int(counts.sum()), float(macro_f1(whole)), interval, accuracy(whole)))
-        return found
+        return {name: inside for name, position in positions.items() if (inside := groups == position).any()}
 
     domains = [each.domain for each in predictions]
     largest = Counter(filter(None, domains)).most_common(MOST_DOMAINS)
     return {
-        "domain": scored(domains, sorted(name for name, _ in largest)),
-        "length": scored([length_slice(each.text) for each in predictions], [*LENGTHS.values(), LONGEST]),
-        "form": scored([each.form for each in predictions], list(FORMS)),
+        "domain": split(domains, sorted(name for name, _ in largest)),
+        "length": split([length_slice(each.text) for each in predictions], [*LENGTHS.values(), LONGEST]),
+        "form": split([each.form for each in predictions], list(FORMS)),
     }
+
+
+def slices(task: Task, predictions: Sequence[Prediction], strata: Strata | None = None) -> dict[str, list[Slice]]:
+    gold = encode(task, (each.gold for each in predictions))
+    predicted = encode(task, (each.prediction for each in predictions))
+
+    def scored(name: str, inside: NDArray[np.bool_]) -> Slice:
+        counts = confusion(gold[inside], predicted[inside], len(task.labels))
+        interval, whole = macro_f1_interval(counts, SLICE_DRAWS, strata), weighted(counts, strata)
+        return Slice(name, int(counts.sum()), float(macro_f1(whole)), interval, accuracy(whole))
+
+    return {kind: list(starmap(scored, parts.items())) for kind, parts in slice_members(predictions).items()}

@@ -22,7 +22,7 @@ class Gap:
     difference: float
     interval: tuple[float, float]  # widened for the number of systems that might be within the tolerance
     verdict: Literal["within", "undecided", "worse"]
-    reviews_to_settle: int | None  # in all, for an undecided gap that stays as it is
+    reviews_to_settle: int | None  # in all, for an undecided gap that stays as it is; None if it takes more seeds
 
 
 def check_tolerance(tolerance: float) -> None:
@@ -30,23 +30,27 @@ def check_tolerance(tolerance: float) -> None:
         raise InputError(f"--tolerance is the macro-F1 that may be given up, from 0 to under 1, not {tolerance!r}.")
 
 
-def judge(gaps: Sequence[Difference], reviews: int | Sequence[int], tolerance: float) -> list[Gap]:
+def judge(gaps: Sequence[Difference], reviews: int | Sequence[int], tolerance: float, fewest: int = 0) -> list[Gap]:
     """With Bonferroni's correction, so that trying more systems lets no more bad ones pass.
 
-    Those that are plainly worse had no chance to pass, and do not count.
+    Those that are plainly worse had no chance to pass, and do not count. None passes on under `fewest` reviews.
     """
     contenders = sum(gap.interval[1] >= -tolerance for gap in gaps)
     z = _quantile(1 - 0.025 / max(contenders, 1))
     sizes = [reviews] * len(gaps) if isinstance(reviews, int) else reviews
-    return [_judged(gap, z, size, tolerance) for gap, size in zip(gaps, sizes, strict=True)]
+    return [_judged(gap, z, size, tolerance, fewest) for gap, size in zip(gaps, sizes, strict=True)]
 
 
-def _judged(gap: Difference, z: float, reviews: int, tolerance: float) -> Gap:
+def _judged(gap: Difference, z: float, reviews: int, tolerance: float, fewest: int) -> Gap:
     below, above = (abs(end - gap.difference) / _quantile(0.975) for end in gap.interval)  # as standard errors
     low, high = gap.difference - z * below, gap.difference + z * above
-    if low >= -tolerance or high < -tolerance:
+    if high < -tolerance or (low >= -tolerance and reviews >= fewest):
         return Gap(gap.difference, (low, high), "within" if low >= -tolerance else "worse", None)
-    distance = gap.difference + tolerance
-    margin = (z + _quantile(POWER)) * (below if distance > 0 else above)
-    needed = reviews * max(margin / max(abs(distance), LEAST_DISTANCE), (z + _quantile(POWER)) / z) ** 2
-    return Gap(gap.difference, (low, high), "undecided", int(float(f"{needed:.2g}")))
+    distance, reach = gap.difference + tolerance, z + _quantile(POWER)
+    of_seeds = (gap.seed_margin / _quantile(0.975)) ** 2
+    # The variance that would do, and the one that there is, without the seeds' part of each.
+    allowed = (max(abs(distance), LEAST_DISTANCE) / reach) ** 2 - of_seeds
+    if allowed <= 0:
+        return Gap(gap.difference, (low, high), "undecided", None)
+    needed = reviews * max(((below if distance > 0 else above) ** 2 - of_seeds) / allowed, (reach / z) ** 2)
+    return Gap(gap.difference, (low, high), "undecided", max(int(float(f"{needed:.2g}")), fewest))

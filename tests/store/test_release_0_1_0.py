@@ -49,8 +49,8 @@ def test_each_kind_opens_whole(kind):
 
 def test_they_are_reported_and_compared_with_a_new_run():
     new = runner.baseline("svm", data="sample", limit=12, out="runs/new")
-    assert len(runner.compare("runs/llm", "runs/baseline", "runs/combination", new)) == 6
-    assert sorted(group["n"] for group in runner.recommend("runs")) == [6, 12, 16]
+    assert len(runner.compare("runs/llm", "runs/baseline", "runs/combination", new, all_pairs=True)) == 6
+    assert sorted(group["n"] for group in runner.recommend("runs")) == [6, 16]
     assert runner.report("runs").stat().st_size > 10_000
 
 

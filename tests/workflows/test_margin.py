@@ -174,7 +174,7 @@ def test_a_sweep_ranks_cells_of_different_sizes_together(labels):
     Path("grid.yaml").write_text("grid: {shots: [0, 2]}\nbase: {data: own.csv, pool: own.csv, task: sc, margin: 0.06}")
     result = runner.sweep("grid.yaml", backend=backend, answer="logprobs")
     fewest, most = sorted(each.metrics["n"] for each in result.results)
-    assert fewest < most and repr(result).count("Leaderboard") == 1 and f"{fewest} shared by all runs" in repr(result)
+    assert fewest < most and repr(result).count("Leaderboard") == 1 and f"{fewest} shared reviews" in repr(result)
 
 
 def test_too_few_reviews_are_all_scored_and_the_run_says_so():
@@ -205,7 +205,7 @@ def test_calibration_gives_each_review_the_label_of_a_full_run(labels):
 def test_runs_of_different_sizes_pair_on_what_they_share(labels):
     weak = evaluate(knowing(labels, 1, seed=1), "weak", margin=0.05, price="0.1,0.1")
     strong, full = evaluate(knowing(labels, 2.5), "strong", margin=0.04), evaluate(knowing(labels, 1.7, seed=2), "full")
-    pairs = runner.compare(full, strong, weak)
+    pairs = runner.compare(full, strong, weak, all_pairs=True)
     for found, rows in zip(pairs, [shared(full, strong), shared(full, weak), shared(strong, weak)], strict=True):
         assert (found.n, found.difference) == (len(rows), pytest.approx(f1(rows) - f1(rows, rows.prediction_b)))
         assert set(found.disagreements) == set(rows.id[rows.prediction != rows.prediction_b])
@@ -215,7 +215,7 @@ def test_runs_of_different_sizes_pair_on_what_they_share(labels):
     assert (answer["best"], answer["n"]) == (str(strong.folder), pairs[2].n)
     assert [gap["difference"] for gap in answer["gaps"]] == pytest.approx([pairs[0].difference, -pairs[2].difference])
     page = runner.report("runs").read_text("utf-8")
-    assert f"{pairs[2].n:,} shared by all runs" in page and "their counts are not weighted" in page
+    assert f"{pairs[2].n:,} shared reviews" in page and "their counts are not weighted" in page
 
     [cascade] = cascades(groups([weak.run, strong.run])[0], [])
     rows = shared(weak, strong)
@@ -224,9 +224,8 @@ def test_runs_of_different_sizes_pair_on_what_they_share(labels):
     assert cascade.steps[10].usd_per_1000 == pytest.approx(0.011 + 0.11 * cascade.steps[10].share)
 
     other = evaluate(knowing(labels, 1), "weak", margin=0.05, sample_seed=1)
-    assert [len(group.runs) for group in groups([full.run, weak.run, other.run])] == [2, 2]
-    with pytest.raises(InputError, match="sample_seed is 0 and 1"):
-        runner.compare(full, weak, other)
+    assert [len(group.runs) for group in groups([full.run, weak.run, other.run])] == [3]
+    assert runner.compare(weak, other)[0].n == len(shared(weak, other))
 
 
 def test_a_lucky_sample_does_not_outrank_a_run_that_is_better_on_it(labels):

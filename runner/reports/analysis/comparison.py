@@ -1,73 +1,145 @@
-"""Whether runs differ by more than noise, in what settings, and on which reviews."""
+"""Whether systems differ by more than noise, in what settings, and on which reviews."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations, compress
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass, replace
+from itertools import combinations
+from statistics import fmean, stdev
+from typing import Any, TypeVar
 
 from runner.errors import InputError
-from runner.reports.analysis.seeds import describe, differing, seed_groups
+from runner.reports.analysis.entries import Entry
+from runner.reports.analysis.grouping import Group, groups
+from runner.reports.analysis.reference import references
+from runner.reports.analysis.seeds import describe, differing
 from runner.reports.analysis.used import shots_sent
 from runner.scoring.paired import holm
-from runner.scoring.pairing import check_comparable, on_the_same_reviews, pair
+from runner.scoring.pairing import Pairing, pair, shared_count, why_apart
 from runner.store.runs import Run
 
 
 @dataclass(frozen=True)
+class SliceComparison:
+    name: str
+    n: int
+    macro_f1: tuple[float, float]  # a's and b's
+    difference: float
+    interval: tuple[float, float]
+    p_value: float  # corrected for the number of slices in all the group's pairs
+
+
+@dataclass(frozen=True)
 class Comparison:
+    """Two systems on the reviews that they share. With seeds, a and b are their lowest seeds' folders."""
+
     a: str
     b: str
-    difference: float  # in macro-F1, a - b
+    difference: float  # in macro-F1, a - b, of the means over seeds
     interval: tuple[float, float]
-    p_value: float  # corrected for the number of pairs
+    p_value: float  # corrected for the number of pairs in the group
     p_value_uncorrected: float
     settings: dict[str, tuple[Any, Any]]
-    only_a_right: int
+    only_a_right: int  # this and the next two are of the runs a and b alone
     only_b_right: int
     disagreements: list[str]  # review ids
-    n: int  # the reviews that both scored
+    n: int
+    task: str
+    # The rest hold a's and then b's.
+    names: tuple[str, str]
+    runs: tuple[list[str], list[str]]  # a folder for each seed
+    macro_f1: tuple[float, float]
+    spread: tuple[float | None, float | None]  # the standard deviation over seeds
+    slices: list[SliceComparison]  # with --by
 
 
-def compare_runs(runs: Sequence[Run]) -> list[Comparison]:
-    if len(runs) < 2:
-        raise InputError("compare needs at least two runs.")
-    check_comparable(runs)
-    samples = runs[:1] if on_the_same_reviews(runs) else runs
-    ids = list(dict.fromkeys(each.id for run in samples for each in run.predictions))
-    hashes = np.array(list(map(hash, ids)))
-    pairs = list(combinations(range(len(runs)), 2))
-    pairings = [pair([runs[a], runs[b]]) for a, b in pairs]
-    tests = [pairing.test() for pairing in pairings]
-    corrected = _corrected(runs, pairs, [test.p_value for test in tests])
-    described = describe(runs)
-    return [
-        Comparison(
-            str(runs[a].folder),
-            str(runs[b].folder),
-            test.difference,
-            test.interval,
-            p_value,
-            test.p_value,
-            _differences(runs[a], runs[b], differing(described[a], described[b])),
-            only_a_right=int(((of_a == shared.gold) & (of_b != shared.gold)).sum()),
-            only_b_right=int(((of_b == shared.gold) & (of_a != shared.gold)).sum()),
-            disagreements=list(compress(ids, np.isin(hashes, shared.ids[of_a != of_b]).tolist())),
-            n=len(shared.gold),
-        )
-        for (a, b), shared, test, p_value in zip(pairs, pairings, tests, corrected, strict=True)
-        for of_a, of_b in [shared.predicted]
+@dataclass(frozen=True)
+class GroupComparison:
+    group: Group
+    pairs: list[Comparison]
+
+
+Tested = TypeVar("Tested", Comparison, SliceComparison)
+
+
+def compare_runs(
+    runs: Sequence[Run], reference: str | None = None, all_pairs: bool = False, by: str | None = None
+) -> list[GroupComparison]:
+    found = groups(runs)
+    if all(len(group.systems) < 2 for group in found):  # what was given to compare is one system's runs
+        found = [Group(group.runs, pools_seeds=False) for group in found]
+    compared = [
+        GroupComparison(group, compare_pairs(_pairs(group, named, all_pairs), by))
+        for group, named in zip(found, references(found, reference), strict=True)
     ]
+    if not any(each.pairs for each in compared):
+        for run in runs:
+            _ = run.score  # an incomplete run has none, and says so
+        firsts = {id(entry.run) for group in found for entry in group.entries}
+        apart = [run for run in runs if id(run) in firsts]
+        raise InputError(why_apart(*apart[:2]) if len(apart) > 1 else "compare needs at least two runs.")
+    return compared
 
 
-def _corrected(runs: Sequence[Run], pairs: Sequence[tuple[int, int]], p_values: Sequence[float]) -> list[float]:
-    """Holm's correction, in which a run that repeats another adds no pairs."""
-    original = {id(repeat): id(kept) for system in seed_groups(runs) for repeat, kept in system.repeats}
-    keys = [frozenset(original.get(id(runs[index]), id(runs[index])) for index in both) for both in pairs]
-    distinct = {key: p_value for key, p_value in zip(keys, p_values, strict=True) if len(key) == 2}
-    corrected = dict(zip(distinct, holm(list(distinct.values())), strict=True))
-    return [corrected.get(key, 1.0) for key in keys]
+def compare_pairs(pairs: Sequence[tuple[Entry, Entry]], by: str | None = None) -> list[Comparison]:
+    """With Holm's correction."""
+    firsts = list({id(entry): entry.run for both in pairs for entry in both}.values())
+    described = dict(zip(map(id, firsts), describe(firsts), strict=True))
+    found = [_compared(a, b, differing(described[id(a.run)], described[id(b.run)]), by) for a, b in pairs]
+    slices = iter(_corrected([part for each in found for part in each.slices]))
+    return [replace(each, slices=[next(slices) for _ in each.slices]) for each in _corrected(found)]
+
+
+def _pairs(group: Group, named: Entry | None, all_pairs: bool) -> list[tuple[Entry, Entry]]:
+    """Two systems, or all pairs, are in the order given. Otherwise each stands against the reference."""
+    given = list(map(group.entry_of, group.systems))
+    if all_pairs or (len(given) < 3 and not named):
+        pairs = list(combinations(given, 2))
+    else:
+        # Among seeds, the one that scores highest is only the luckiest.
+        reference = named or (group.entries if group.pools_seeds else given)[0]
+        pairs = [(each, reference) for each in group.entries if each is not reference]
+    return [(a, b) for a, b in pairs if shared_count(a.runs + b.runs)]
+
+
+def _compared(a: Entry, b: Entry, settings: dict[str, tuple[Any, Any]], by: str | None) -> Comparison:
+    shared, seeds = pair(a.runs + b.runs), len(a.runs)
+    test, (ours, theirs) = shared.test_systems(seeds), _scores(shared, seeds)
+    of_a, of_b = shared.only([a.run, b.run]).predicted
+    if len(shared.runs) > 2:
+        settings.pop("seed", None)
+    return Comparison(
+        str(a.run.folder),
+        str(b.run.folder),
+        test.difference,
+        test.interval,
+        test.p_value,
+        test.p_value,
+        _differences(a.run, b.run, settings),
+        only_a_right=int(((of_a == shared.gold) & (of_b != shared.gold)).sum()),
+        only_b_right=int(((of_b == shared.gold) & (of_a != shared.gold)).sum()),
+        disagreements=shared.ids_where(of_a != of_b),
+        n=len(shared.gold),
+        task=a.run.task.name,
+        names=(a.name, b.name),
+        runs=([str(run.folder) for run in a.runs], [str(run.folder) for run in b.runs]),
+        macro_f1=(fmean(ours), fmean(theirs)),
+        spread=(stdev(ours) if ours[1:] else None, stdev(theirs) if theirs[1:] else None),
+        slices=[_sliced(name, part, seeds) for name, part in shared.slices(by).items()] if by else [],
+    )
+
+
+def _sliced(name: str, part: Pairing, seeds: int) -> SliceComparison:
+    test, (ours, theirs) = part.test_systems(seeds), _scores(part, seeds)
+    means = fmean(ours), fmean(theirs)
+    return SliceComparison(name, len(part.gold), means, test.difference, test.interval, test.p_value)
+
+
+def _scores(pairing: Pairing, seeds: int) -> tuple[list[float], list[float]]:
+    scores = list(map(float, pairing.scores()))
+    return scores[:seeds], scores[seeds:]
+
+
+def _corrected(tests: Sequence[Tested]) -> list[Tested]:
+    return [replace(each, p_value=p) for each, p in zip(tests, holm([each.p_value for each in tests]), strict=True)]
 
 
 def _differences(a: Run, b: Run, settings: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:

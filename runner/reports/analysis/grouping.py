@@ -1,30 +1,30 @@
 """Which runs may be ranked together, and whether the paper's figures may stand beside them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, cmp_to_key
-from math import inf
-from statistics import fmean
-from typing import TypeVar
+from functools import cached_property
 
 from runner.data.datasets.published import Published, published_for
-from runner.reports.analysis.naming import names, printable, short_value, system_names
-from runner.reports.analysis.seeds import SeedGroup, seed_groups
+from runner.reports.analysis.entries import Entry
+from runner.reports.analysis.naming import names, printable, short_value, system_names, told_apart
+from runner.reports.analysis.ranking import Place, rank, side_by_side
+from runner.reports.analysis.seeds import SeedGroup, each_alone, seed_groups
 from runner.reports.cells import counted
-from runner.scoring.pairing import on_the_same_reviews, pair, split_sizes
-from runner.spec.run_spec import RunSpec
+from runner.scoring.paired import Difference
+from runner.scoring.pairing import conflicting, on_the_same_reviews, pair, shared_count, split_sizes
+from runner.store.records import Score
 from runner.store.runs import Run
 from runner.tasks import TASKS, Task
 
 SPLITS = {"test": "test", "valid": "validation"}
-T = TypeVar("T")
 
 
 @dataclass
 class Group:
-    """Runs on one task and the same reviews, or on nested, weighted samples of them, in the order given."""
+    """Runs on one task that share reviews, in the order given."""
 
     runs: list[Run]
+    pools_seeds: bool = True  # if not, each run is a system
 
     @property
     def task(self) -> Task:
@@ -32,63 +32,74 @@ class Group:
 
     @cached_property
     def systems(self) -> list[SeedGroup]:
-        return seed_groups(self._complete)
+        complete = [run for run in self.runs if run.summary.score]
+        return seed_groups(complete) if self.pools_seeds else each_alone(complete)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The ranking: each complete system, the best first."""
+        if not self.samples_differ:
+            return [Entry(each.system, self.name_of(each.system)) for each in self._places]
+        shared, compared, entries = pair(self.compared), set(map(id, self.compared)), []
+        for each in self._places:
+            on_shared = id(each.system.first) in compared
+            cut = shared.only(each.system.runs) if on_shared else pair(each.system.runs)
+            entries.append(Entry(each.system, self.name_of(each.system), cut, on_shared, each.too_few))
+        return entries
+
+    def entry_of(self, member: Run | SeedGroup) -> Entry:
+        return self._entries[id(member)]
+
+    def score_of(self, run: Run) -> Score:
+        """On the reviews of its entry."""
+        entry = self.entry_of(run)
+        kept = next((kept for repeat, kept in entry.system.repeats if repeat is run), run)
+        return next(score for each, score in zip(entry.runs, entry.scores, strict=True) if each is kept)
+
+    def test(self, a: SeedGroup, b: SeedGroup) -> tuple[Difference, int]:
+        """a minus b on all the reviews that the two share, and how many those are."""
+        pairing = pair([*a.runs, *b.runs])
+        return pairing.test_systems(len(a.runs)), len(pairing.gold)
 
     @cached_property
     def ranked(self) -> list[Run]:
-        """The complete runs, without those that repeat another: by score, and the cheaper first of equal ones."""
-        runs = (run for system in self.systems for run in system.runs)
-        by_score = sorted(runs, key=lambda run: (-run.score.macro_f1, inf if (usd := price_of(run)) is None else usd))
-        return self._on_shared_reviews(by_score, lambda run: [run])
-
-    @cached_property
-    def ranked_systems(self) -> list[SeedGroup]:
-        """By their mean over seeds."""
-        return self._on_shared_reviews(
-            sorted(self.systems, key=lambda system: -system.mean), lambda system: system.runs
-        )
-
-    def _on_shared_reviews(self, by_score: list[T], runs_of: Callable[[T], list[Run]]) -> list[T]:
-        """Where samples differ, each two are ordered by the reviews that they share, as a paired test would."""
-
-        def lead_of_second(a: T, b: T) -> int:
-            scores, first = pair([*runs_of(a), *runs_of(b)]).scores(), len(runs_of(a))
-            lead = fmean(scores[first:]) - fmean(scores[:first])
-            return int(lead > 0) - int(lead < 0)
-
-        return sorted(by_score, key=cmp_to_key(lead_of_second)) if self.samples_differ else by_score
-
-    @cached_property
-    def _complete(self) -> list[Run]:
-        return [run for run in self.runs if run.summary.score]
+        """Each seed of each system on its own, the best first."""
+        return [each.system.first for each in rank([SeedGroup({}, [run]) for run in self._distinct])]
 
     @property
+    def ranked_systems(self) -> list[SeedGroup]:
+        return [each.system for each in self._places]
+
+    @cached_property
+    def compared(self) -> list[Run]:
+        """The runs whose scores stand side by side: not a smoke test, nor a sample of other reviews."""
+        if not self.samples_differ:
+            return self._distinct
+        kept = {id(run) for system in side_by_side(self.systems) for run in system.runs}
+        return [run for run in self._distinct if id(run) in kept]
+
+    @cached_property
     def samples_differ(self) -> bool:
-        return not on_the_same_reviews(self._complete)
+        return not on_the_same_reviews(self.runs) and not on_the_same_reviews(self._distinct)
 
     @cached_property
     def shared(self) -> int:
-        """How many reviews all the complete runs scored."""
-        return len(pair(self._complete).gold) if self.samples_differ else (self._complete or self.runs)[0].summary.n
+        """How many reviews the compared runs all scored."""
+        return shared_count(self._titled)
 
     @property
     def incomplete(self) -> list[Run]:
         return [run for run in self.runs if not run.summary.score]
-
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        listed = [*self.ranked, *self.incomplete]
-        named = dict(zip(map(id, listed), names(listed), strict=True))
-        named |= {id(repeat): named[id(kept)] for system in self.systems for repeat, kept in system.repeats}
-        return named | dict(zip(map(id, self.systems), system_names(self.systems), strict=True))
 
     def name_of(self, run: Run | SeedGroup) -> str:
         return self._names[id(run)]
 
     @property
     def is_sample(self) -> bool:
-        runs = self._complete or self.runs
-        return bool(split_sizes(runs)) or all(run.spec.limit == run.summary.n or run.summary.is_part for run in runs)
+        runs = self._titled
+        if split_sizes(runs) or self.shared < max(run.summary.n for run in runs):
+            return True
+        return all(run.spec.limit == run.summary.n or run.summary.is_part for run in runs)
 
     @property
     def paper(self) -> Published | None:
@@ -105,27 +116,49 @@ class Group:
 
     @property
     def reviews_title(self) -> str:
-        spec, size = self.runs[0].spec, self.shared
+        runs = self._titled
+        spec, sizes = max(runs, key=lambda run: run.summary.n).spec, split_sizes(runs)
         source = {
             "kazsandra": f"KazSAnDRA {SPLITS[spec.split]} set",
             "sample": f"bundled model-written {SPLITS[spec.split]} set",
         }.get(spec.data, printable(short_value("data", spec.data)))
-        if sizes := split_sizes(self._complete or self.runs):
-            spec, whole = next(run.spec for run in self.runs if run.summary.is_weighted), counted(sum(sizes), "review")
-            part = "weighted samples" if self.samples_differ else f"a weighted sample of {size:,}"
-            shared = f", {size:,} shared by all runs" * self.samples_differ
-            return f"{source}, {part} of its {whole}{shared}{_seed_note(spec)}"
+        whole = counted(sum(sizes or []), "review")
+        if not on_the_same_reviews(runs):
+            return f"{source}, {counted(self.shared, 'shared review')}" + f", weighted to all {whole}" * bool(sizes)
         if not self.is_sample:
-            return f"{source}, {counted(size, 'review')}"
-        return f"{source}, a sample of {counted(size, 'review')}{_seed_note(spec)}"
+            return f"{source}, {counted(self.shared, 'review')}"
+        seed = f" (sample seed {spec.sample_seed})" if spec.sample_seed else ""
+        if sizes:
+            return f"{source}, a weighted sample of {self.shared:,} of its {whole}{seed}"
+        return f"{source}, a sample of {counted(self.shared, 'review')}{seed}"
 
     @property
     def title(self) -> str:
         return f"{self.task_title}: {self.reviews_title}"
 
+    @property
+    def _titled(self) -> list[Run]:
+        return self.runs if on_the_same_reviews(self.runs) else self.compared or self.runs[:1]
 
-def _seed_note(spec: RunSpec) -> str:
-    return f" (sample seed {spec.sample_seed})" if spec.sample_seed else ""
+    @cached_property
+    def _distinct(self) -> list[Run]:
+        return [run for system in self.systems for run in system.runs]
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        return rank(self.systems)
+
+    @cached_property
+    def _entries(self) -> dict[int, Entry]:
+        return {id(member): each for each in self.entries for member in (each.system, *each.system.given)}
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        listed = [*self._distinct, *self.incomplete]
+        named = dict(zip(map(id, listed), told_apart(names(listed), listed), strict=True))
+        named |= {id(repeat): named[id(kept)] for system in self.systems for repeat, kept in system.repeats}
+        labels = told_apart(system_names(self.systems), [system.first for system in self.systems])
+        return named | dict(zip(map(id, self.systems), labels, strict=True))
 
 
 def price_of(run: Run) -> float | None:
@@ -133,14 +166,25 @@ def price_of(run: Run) -> float | None:
 
 
 def groups(runs: Sequence[Run]) -> list[Group]:
-    """The runs by task and reviews. Groups that compare with the paper come first, then the larger ones."""
-    samples = dict.fromkeys((run.summary.split_digest, run.spec.sample_seed) for run in runs if run.summary.is_weighted)
-    members: dict[tuple[str, int], list[Run]] = {}
+    """The runs by task and shared reviews. Groups that compare with the paper come first, then the larger ones."""
+    samples: dict[str, Run] = {}
+    # An incomplete run comes last, so that it never joins complete ones that share nothing.
+    for run in sorted(runs, key=lambda run: (not run.summary.score, -run.summary.n)):
+        samples.setdefault(run.summary.reviews_digest, run)
+    linked: list[list[Run]] = []
+    for run in samples.values():
+        if (others := next((each for each in linked if _belongs(run, each)), None)) is None:
+            linked.append(others := [])
+        others.append(run)
+    number = {run.summary.reviews_digest: at for at, each in enumerate(linked) for run in each}
+    members: dict[int, list[Run]] = {}
     for run in runs:
-        split, seed = run.summary.split_digest, run.spec.sample_seed
-        # A run on the whole split stands beside each seed's weighted samples of it.
-        keys = [(split, seed)] if run.summary.is_weighted else [key for key in samples if key[0] == split]
-        for key in keys or [(split, 0)]:
-            members.setdefault(key, []).append(run)
+        members.setdefault(number[run.summary.reviews_digest], []).append(run)
     found = map(Group, members.values())
-    return sorted(found, key=lambda each: (not each.paper, each.is_sample, each.task.name, -each.runs[0].summary.n))
+    return sorted(found, key=lambda each: (not each.paper, each.is_sample, each.task.name, -each.shared))
+
+
+def _belongs(run: Run, others: Sequence[Run]) -> bool:
+    if run.task.key != others[0].task.key:
+        return False
+    return any(shared_count([run, each]) for each in others) and not any(conflicting(run, each) for each in others)

@@ -9,7 +9,7 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from runner.data.forms import FORMS
-from runner.reports.analysis.seeds import SeedGroup, Settings, describe, used_settings
+from runner.reports.analysis.seeds import SeedGroup, Settings, each_alone, used_settings
 from runner.reports.analysis.used import shots_sent, thought_share
 from runner.store.runs import Run
 
@@ -22,7 +22,7 @@ SLICE_KINDS = {"domain": "Domain", "length": "Length in characters", "form": "Wr
 
 def names(runs: Sequence[Run]) -> list[str]:
     """Each run's system, and the settings in which it differs from its namesakes. Distinct on the same reviews."""
-    return system_names([SeedGroup(settings, [run]) for run, settings in zip(runs, describe(runs), strict=True)])
+    return system_names(each_alone(runs))
 
 
 def system_names(systems: Sequence[SeedGroup], without: Sequence[str] = ()) -> list[str]:
@@ -57,6 +57,14 @@ def system_names(systems: Sequence[SeedGroup], without: Sequence[str] = ()) -> l
     labels = list(map(add, labels, seeds))
     labels = _where_repeated(labels, runs, [printable(run.folder.name) for run in runs])
     return _where_repeated(labels, runs, [str(number) for number in range(1, len(runs) + 1)])
+
+
+def told_apart(labels: Sequence[str], runs: Sequence[Run]) -> list[str]:
+    """Names that are distinct among runs on different reviews too."""
+    for suffixes in ([f"{run.summary.n:,} reviews" for run in runs], range(1, len(runs) + 1)):
+        uses = Counter(labels)
+        labels = [label + f" ({suffix})" * (uses[label] > 1) for label, suffix in zip(labels, suffixes, strict=True)]
+    return list(labels)
 
 
 def setting_phrases(run: Run) -> dict[str, str]:
@@ -125,7 +133,9 @@ def _phrases(system: SeedGroup) -> dict[str, str]:
 
 def _version(system: SeedGroup, setting: str) -> str:
     """What `describe` added to the setting's value."""
-    return str(system.settings.get(setting) or "").removeprefix(getattr(system.runs[0].spec, setting) or "")
+    values = system.settings.get(setting), getattr(system.runs[0].spec, setting)
+    described, given = ("".join(value or "") for value in values)  # several pools are a tuple
+    return described.removeprefix(given)
 
 
 def _lost_shots(run: Run) -> bool:

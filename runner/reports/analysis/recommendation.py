@@ -1,42 +1,65 @@
-"""Which run to use: the best, or the cheapest that is shown to be nearly as good."""
+"""Which system to use: the best, or the cheapest that is shown to be nearly as good."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from runner.reports.analysis.grouping import Group, price_of
-from runner.scoring.paired import holm
-from runner.scoring.pairing import Pairing, pair
-from runner.scoring.score import below_majority
-from runner.scoring.tolerance import TOLERANCE, Gap, judge
+from runner.reports.analysis.entries import Entry
+from runner.reports.analysis.grouping import Group, groups
+from runner.reports.analysis.reference import references
+from runner.scoring.paired import SIGNIFICANCE, holm
+from runner.scoring.pairing import fewest_reviews, labels_of, shared_count
+from runner.scoring.tolerance import TOLERANCE, Gap, check_tolerance, judge
 from runner.store.runs import Run
 
 
 @dataclass(frozen=True)
 class Standing:
-    """A run against the best of its group."""
+    """A system against the best of its group, or against the reference."""
 
-    run: Run
+    entry: Entry
     gap: Gap
     corrected_p: float
     n: int  # the reviews that both scored
+
+    @property
+    def run(self) -> Run:
+        return self.entry.run
+
+    def as_json(self) -> dict[str, Any]:
+        return {"run": str(self.run.folder), **vars(self.gap), "p_value": self.corrected_p, "n": self.n}
 
 
 @dataclass(frozen=True)
 class Verdict:
     group: Group
-    tolerance: float
-    others: list[Standing]  # each complete run but the best, by score
+    tolerance: float = TOLERANCE
+    named: Entry | None = None  # as the reference
+
+    @cached_property
+    def others(self) -> list[Standing]:
+        """Each system that shares reviews with the best, in the ranking's order."""
+        return self._against(self.group.entries[0]) if self.group.entries else []
+
+    @property
+    def reference(self) -> Entry | None:
+        return self.named or next(iter(self.group.entries), None)
+
+    @cached_property
+    def against_reference(self) -> list[Standing]:
+        return self._against(self.named) if self.named and self.named.run is not self.best else self.others
 
     @property
     def best(self) -> Run | None:
-        return next(iter(self.group.ranked), None)
+        return self.group.entries[0].run if self.group.entries else None
 
     @property
     def bargain(self) -> Standing | None:
-        """The cheapest run that is within the tolerance, if it costs less than the best."""
-        within = (each for each in self.others if each.gap.verdict == "within" and _cheaper(each.run, self.best))
-        return min(within, key=lambda each: price_of(each.run) or 0, default=None)
+        """The cheapest system that is within the tolerance, if it costs less than the best."""
+        within = (each for each in self.others if each.gap.verdict == "within" and self._cheaper(each, self.best))
+        return min(within, key=lambda each: each.entry.price or 0, default=None)
 
     @property
     def recommended(self) -> Run | None:
@@ -44,15 +67,24 @@ class Verdict:
 
     @property
     def undecided(self) -> list[Standing]:
-        """The runs that cost less than the recommended one, and that more reviews might show to be good enough."""
+        """The systems that cost less than the recommended one, and might yet be shown to be good enough."""
         recommended = self.recommended
-        return [each for each in self.others if each.gap.verdict == "undecided" and _cheaper(each.run, recommended)]
+        return [each for each in self.others if each.gap.verdict == "undecided" and self._cheaper(each, recommended)]
+
+    @property
+    def ties(self) -> int:
+        return sum(each.corrected_p >= SIGNIFICANCE and not each.entry.too_few for each in self.others)
+
+    @property
+    def optimistic(self) -> bool:
+        """Whether the best may owe its place to luck on the same reviews that give its score."""
+        return bool(self.ties) and not self.group.entries[0].chosen_on_validation
 
     def as_json(self) -> dict[str, Any]:
         def folder(run: Run | None) -> str | None:
             return str(run.folder) if run else None
 
-        first = self.group.runs[0]
+        first, entries = self.group.runs[0], self.group.entries
         return {
             "task": first.task.name,
             "n": self.group.shared,
@@ -60,25 +92,37 @@ class Verdict:
             "split": first.spec.split,
             "best": folder(self.best),
             "recommended": folder(self.recommended),
+            "reference": folder(self.reference.run if self.reference else None),
             "tolerance": self.tolerance,
             "reviews_to_settle": self.undecided[0].gap.reviews_to_settle if self.undecided else None,
-            "gaps": [{"run": folder(each.run), **vars(each.gap)} for each in self.others],
-            "below_majority": [folder(run) for run in self.group.ranked if below_majority(run.score)],
+            "systems": [each.as_json() for each in entries],
+            "gaps": [each.as_json() for each in self.against_reference],
+            "below_majority": [folder(each.run) for each in entries if each.below_majority],
         }
+
+    def _against(self, reference: Entry) -> list[Standing]:
+        group = self.group
+        others = [each for each in group.entries if each is not reference and shared_count(each.runs + reference.runs)]
+        if not others:
+            return []
+        for entry in group.entries:  # threads would all read the reference at once
+            list(map(labels_of, entry.runs))
+        with ThreadPoolExecutor(max_workers=4) as pool:
+            tests, sizes = zip(*pool.map(lambda each: group.test(each.system, reference.system), others), strict=True)
+        gaps = judge(tests, sizes, self.tolerance, fewest_reviews(group.compared))
+        return list(map(Standing, others, gaps, holm([test.p_value for test in tests]), sizes))
+
+    def _cheaper(self, standing: Standing, than: Run | None) -> bool:
+        ours, theirs = standing.entry.price, self.group.entry_of(than).price if than else None
+        return ours is not None and theirs is not None and ours < theirs
 
 
 def verdict_on(group: Group, tolerance: float = TOLERANCE) -> Verdict:
-    if len(group.ranked) < 2:
-        return Verdict(group, tolerance, [])
-    best, *others = group.ranked
-    pairings = [pair([run, best]) for run in others]
-    with ThreadPoolExecutor(max_workers=4) as pool:
-        tests = list(pool.map(Pairing.test, pairings))
-    sizes = [len(pairing.gold) for pairing in pairings]
-    judged = zip(others, judge(tests, sizes, tolerance), holm([test.p_value for test in tests]), sizes, strict=True)
-    return Verdict(group, tolerance, [Standing(*each) for each in judged])
+    return Verdict(group, tolerance)
 
 
-def _cheaper(run: Run, than: Run | None) -> bool:
-    ours, theirs = price_of(run), price_of(than) if than else None
-    return ours is not None and theirs is not None and ours < theirs
+def verdicts(runs: Sequence[Run], tolerance: float = TOLERANCE, reference: str | None = None) -> list[Verdict]:
+    """One for each group. `reference` is a run folder, a folder of one system's seeds, or a system's name."""
+    check_tolerance(tolerance)
+    found = groups(runs)
+    return [Verdict(group, tolerance, named) for group, named in zip(found, references(found, reference), strict=True)]

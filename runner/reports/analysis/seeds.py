@@ -5,9 +5,21 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from runner.digest import digest
 from runner.reports.analysis.used import same_template
-from runner.scoring.pairing import by_id, once_per_run, pair, split_sizes
+from runner.scoring.metrics import Codes
+from runner.scoring.pairing import (
+    by_id,
+    fewest_reviews,
+    on_the_same_reviews,
+    once_per_run,
+    pair,
+    rows_of,
+    shared_count,
+    shared_ids,
+)
 from runner.spec.run_spec import LLM, RunSpec
 from runner.store.runs import Run
 from runner.tasks import Task
@@ -33,6 +45,21 @@ class SeedGroup:
     @property
     def mean(self) -> float:
         return fmean(run.score.macro_f1 for run in self.runs)
+
+    @property
+    def shared_mean(self) -> float:
+        """On the reviews that all its seeds scored."""
+        return self.mean if on_the_same_reviews(self.runs) else fmean(pair(self.runs).scores())
+
+    @property
+    def first(self) -> Run:
+        """The run that stands for it. Picking one by its score would pick the lucky seed."""
+        return min(self.runs, key=lambda run: run.spec.seed)
+
+    @property
+    def price(self) -> float | None:
+        prices = [usd for run in self.runs if (usd := run.summary.cost.usd_per_1000) is not None]
+        return fmean(prices) if len(prices) == len(self.runs) else None
 
 
 def used_settings(spec: RunSpec) -> Settings:
@@ -69,7 +96,7 @@ def describe(runs: Sequence[Run]) -> list[Settings]:
             if len(versions) > 1:
                 for version, mark in zip(versions, _marks([runs[each[0]] for each in versions], setting), strict=True):
                     for index in version:
-                        described[index][setting] += f" ({mark})"
+                        described[index][setting] = _marked(described[index][setting], f" ({mark})")
     return described
 
 
@@ -80,21 +107,34 @@ def differing(a: Settings, b: Settings) -> dict[str, tuple[Any, Any]]:
 
 
 def seed_groups(runs: Sequence[Run]) -> list[SeedGroup]:
-    """The systems among complete runs on the same reviews, in the order given."""
+    """The systems among the complete runs of a group, in the order given."""
     described = describe(runs)
     groups: list[SeedGroup] = []
-    # Of --margin runs that repeat one another, the one with the most reviews is kept.
+    # Of runs that repeat one another, the one with the most reviews is kept.
     for index in sorted(_in_order_made(runs), key=lambda index: -runs[index].summary.n):
         run, settings = runs[index], {name: value for name, value in described[index].items() if name != "seed"}
         alike = [group for group in groups[::-1] if group.settings == settings]
         if repeated := next(((group, each) for group in alike for each in group.runs if _repeats(run, each)), None):
             repeated[0].repeats.append((run, repeated[1]))
-        elif seeded := next((group for group in alike if all(_is_another_seed(run, x) for x in group.runs)), None):
+        elif seeded := next((group for group in alike if _joins(run, group.runs)), None):
             seeded.runs.append(run)
         else:
             groups.append(SeedGroup(settings, [run]))
     given = {id(run): index for index, run in enumerate(runs)}
     return sorted(groups, key=lambda group: min(given[id(run)] for run in group.runs))
+
+
+def each_alone(runs: Sequence[Run]) -> list[SeedGroup]:
+    return [SeedGroup(settings, [run]) for run, settings in zip(runs, describe(runs), strict=True)]
+
+
+def _marked(value: str | tuple[str, ...], mark: str) -> str | tuple[str, ...]:
+    return value + mark if isinstance(value, str) else (*value[:-1], value[-1] + mark)
+
+
+def _joins(run: Run, seeds: Sequence[Run]) -> bool:
+    """A smoke test with another seed would leave the others only its few reviews."""
+    return shared_count([run, *seeds]) >= fewest_reviews(seeds) and all(_is_another_seed(run, x) for x in seeds)
 
 
 def _reworded_tasks(runs: Sequence[Run]) -> list[Settings]:
@@ -132,19 +172,23 @@ def _repeats(a: Run, b: Run) -> bool:
 
 def _answer_alike_at_any_seed(a: Run, b: Run) -> bool:
     """A baseline that draws nothing at random shows it by giving the same probabilities."""
-    return a.spec.backend not in LLM and _same_labels(a, b) and _probabilities(a) == _probabilities(b)
+    if a.spec.backend in LLM or not _same_labels(a, b):
+        return False
+    ours, theirs = (_probabilities(run)[rows_of(run, shared_ids([a, b]))] for run in (a, b))
+    return bool((ours == theirs).all())
 
 
 def _same_labels(a: Run, b: Run) -> bool:
-    if not split_sizes([a, b]) and a.score.confusion != b.score.confusion:
+    if (on_the_same_reviews([a, b]) and a.score.confusion != b.score.confusion) or not shared_count([a, b]):
         return False
     ours, theirs = pair([a, b]).predicted
     return bool((ours == theirs).all())
 
 
 @once_per_run
-def _probabilities(run: Run) -> str:
-    return digest([[round(share, 6) for share in (each.probabilities or {}).values()] for each in by_id(run)])
+def _probabilities(run: Run) -> Codes:
+    rows = ((each.probabilities or {}).values() for each in by_id(run))
+    return np.array([hash(tuple(round(share, 6) for share in row)) for row in rows])
 
 
 def _name_of(run: Run, setting: str) -> object:

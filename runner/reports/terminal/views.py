@@ -4,49 +4,122 @@ from collections.abc import Sequence
 from typing import Any
 
 from runner.reports import cells
-from runner.reports.analysis.comparison import Comparison
-from runner.reports.analysis.grouping import groups
-from runner.reports.analysis.naming import names, short_value, span
+from runner.reports.analysis.comparison import Comparison, GroupComparison, SliceComparison
+from runner.reports.analysis.gate import Check
+from runner.reports.analysis.grouping import Group, groups
+from runner.reports.analysis.naming import SLICE_KINDS, short_value, slice_name, span
+from runner.reports.remarks import ranking_notes, remarked
 from runner.reports.tables import Cell, Table
-from runner.reports.terminal import Alert, Block
+from runner.reports.terminal import Alert, Block, Heading
 from runner.reports.views import majority_warning
 from runner.scoring.paired import SIGNIFICANCE
 from runner.store.runs import Run
 
 SHOWN_DISAGREEMENTS = 5
+TEST_COLUMNS = "A − B", "95% interval", "p", "Better"
 
 
-def comparison_blocks(pairs: Sequence[Comparison], runs: Sequence[Run]) -> list[Block]:
-    group = groups(runs)[0]
-    name = dict(zip((str(run.folder) for run in runs), names(runs), strict=True))
+def comparison_blocks(compared: Sequence[GroupComparison], by: str | None) -> list[Block]:
+    blocks: list[Block] = []
+    for each in compared:
+        if each.group.entries:
+            blocks.append(_scores(each.group))
+        if each.pairs:
+            blocks += _pair_blocks(each.pairs, each.group, by)
+        blocks += _remarks(each)
+    return blocks
+
+
+def gate_blocks(checks: Sequence[Check], by: str | None) -> list[Block]:
+    blocks: list[Block] = []
+    for check in checks:
+        blocks.append(Heading(f"Passed. {check.reason}") if check.ok else Alert(f"Failed. {check.reason}"))
+        if by and check.comparison:
+            blocks += [_slices([check.comparison], by), "A is OLD and B is NEW."]
+    return blocks
+
+
+def _scores(group: Group) -> Table:
+    seeded = any(len(each.runs) > 1 for each in group.entries)
+    apart = not all(each.on_shared for each in group.entries)
     rows = [
         [
-            Cell(name[pair.a]),
-            Cell(name[pair.b]),
+            Cell(remarked(each)),
+            *[cells.count(each.n)] * apart,
+            cells.score(each.macro_f1),
+            *[cells.count(len(each.runs)), cells.score(each.spread)] * seeded,
+            Cell(str(each.run.folder)),
+        ]
+        for each in group.entries
+    ]
+    columns = ["System", *["Reviews"] * apart, "Macro-F1", *["Seeds", "Spread"] * seeded, "Run"]
+    return Table(group.title, columns, rows, " ".join(ranking_notes(group)))
+
+
+def _pair_blocks(pairs: Sequence[Comparison], group: Group, by: str | None) -> list[Block]:
+    seeded = any(len(runs) > 1 for pair in pairs for runs in pair.runs)
+    rows = [
+        [
+            *map(Cell, pair.names),
             *[cells.count(pair.n)] * group.samples_differ,
-            cells.difference(pair.difference),
-            cells.difference_interval(pair.interval),
-            cells.p_value(pair.p_value),
-            Cell("can't tell" if pair.p_value >= SIGNIFICANCE else "A" if pair.difference > 0 else "B"),
-            cells.count(len(pair.disagreements)),
+            *_test_cells(pair),
+            *[cells.count(len(pair.disagreements))] * (not seeded),
         ]
         for pair in pairs
     ]
-    columns = ["A", "B", *["Shared reviews"] * group.samples_differ, "A − B", "95% interval", "p", "Better", "Disagree"]
-    note = "Differences in macro-F1. p is from a paired test, corrected for the number of pairs; the intervals are not."
-    changes = [[Cell(name[pair.a]), Cell(name[pair.b]), Cell(_changes(pair))] for pair in pairs]
-    blocks: list[Block] = [
-        Table(group.title, columns, rows, note),
-        Table("Settings that differ", ["A", "B", "Setting: A → B"], changes),
+    columns = ["A", "B", *["Shared reviews"] * group.samples_differ, *TEST_COLUMNS, *["Disagree"] * (not seeded)]
+    note = "p is from a paired test" + " that counts the noise of both reviews and seeds" * seeded
+    note += ", corrected for the number of pairs; the intervals are not." if len(pairs) > 1 else "."
+    changes = [[*map(Cell, pair.names), Cell(_changes(pair))] for pair in pairs]
+    blocks: list[Block] = [Table("Differences in macro-F1", columns, rows, note)]
+    if by:
+        blocks.append(_slices(pairs, by))
+    blocks.append(Table("Settings that differ", ["A", "B", "Setting: A → B"], changes))
+    if len(pairs) == 1 and pairs[0].disagreements and not seeded:
+        runs = {str(run.folder): run for run in group.runs}
+        blocks.append(_disagreements(pairs[0], runs[pairs[0].a], runs[pairs[0].b]))
+    return blocks
+
+
+def _test_cells(test: Comparison | SliceComparison) -> list[Cell]:
+    better = "can't tell" if test.p_value >= SIGNIFICANCE else "A" if test.difference > 0 else "B"
+    figures = cells.difference(test.difference), cells.difference_interval(test.interval), cells.p_value(test.p_value)
+    return [*figures, Cell(better)]
+
+
+def _slices(pairs: Sequence[Comparison], kind: str) -> Block:
+    several, heading = len(pairs) > 1, SLICE_KINDS[kind]
+    rows = [
+        [
+            *map(Cell, pair.names * several),
+            Cell(slice_name(kind, part.name)),
+            cells.count(part.n),
+            *map(cells.score, part.macro_f1),
+            *_test_cells(part),
+        ]
+        for pair in pairs
+        for part in pair.slices
     ]
-    if len(pairs) == 1 and pairs[0].disagreements:
-        blocks.append(_disagreements(pairs[0], *runs))
-    return [*blocks, *below_majority_alerts(runs)]
+    columns = [*["A", "B"] * several, heading, "Reviews", "A's macro-F1", "B's macro-F1", *TEST_COLUMNS]
+    table = Table(f"By {heading.lower()}", columns, rows, "p is corrected for the number of rows.")
+    return table if rows else f"These reviews have no {heading.lower()} to split by."
+
+
+def _remarks(compared: GroupComparison) -> list[Block]:
+    group, tested = compared.group, {name for pair in compared.pairs for name in pair.names}
+    why = "it shares no review with the reference" if tested else "no other system scored its reviews"
+    remarks: list[Block] = [f"{each.name} is not tested: {why}." for each in group.entries if each.name not in tested]
+    remarks += [Alert(f"{run.folder} is incomplete and left out: run it again.") for run in group.incomplete]
+    return [*remarks, *_below_majority(group)]
 
 
 def below_majority_alerts(runs: Sequence[Run]) -> list[Alert]:
-    ranked = (run for group in groups(runs) for run in group.ranked)
-    return [Alert(warning) for run in ranked for warning in majority_warning(run, str(run.folder))]
+    return [alert for group in groups(runs) for alert in _below_majority(group)]
+
+
+def _below_majority(group: Group) -> list[Alert]:
+    runs = (run for system in group.ranked_systems for run in system.runs)
+    return [Alert(warning) for run in runs for warning in majority_warning(run, str(run.folder))]
 
 
 def _changes(pair: Comparison) -> str:
