@@ -85,6 +85,7 @@ def effects_table(group: Group) -> Table:
         [
             Cell(effect.factor),
             *map(Cell, _levels(effect)),
+            Cell(effect.better(*_levels(effect))),
             cells.difference(effect.difference),
             cells.difference_interval(effect.interval),
             cells.p_value(effect.p_value),
@@ -92,7 +93,7 @@ def effects_table(group: Group) -> Table:
         ]
         for effect in factor_effects([run for run in group.runs if run.summary.score and group.entry_of(run).on_shared])
     ]
-    columns = ["Factor", "From", "To", "Change in macro-F1", "95% interval", "p", "Pairs"]
+    columns = ["Factor", "From", "To", "Better", "Change in macro-F1", "95% interval", "p", "Pairs"]
     note = "The mean change over the pairs of runs that differ in this factor alone. p has Holm's correction."
     note += " With one seed, an interval holds for that seed only."
     note += " Runs are compared on the reviews that they all share." * group.samples_differ

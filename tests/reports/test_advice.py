@@ -181,7 +181,7 @@ def test_an_effect_counts_a_repeated_run_once(labels, evaluate):
     result = runner.sweep("s.yaml", backend=backend, revision="1", data="r.csv")
     effect = (result.folder / "tables" / "effect-of-each-factor.csv").read_text(encoding="utf-8-sig").splitlines()[1]
     (alone,) = runner.compare(result.results[-1], result.results[0])
-    assert list(map(float, effect.split(",")[3:])) == [alone.difference, *alone.interval, alone.p_value, 1]
+    assert list(map(float, effect.split(",")[4:])) == [alone.difference, *alone.interval, alone.p_value, 1]
 
 
 def test_a_run_below_the_majority_class_says_so(tmp_path):

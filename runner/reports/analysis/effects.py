@@ -8,10 +8,10 @@ from typing import Any
 from runner.digest import digest
 from runner.reports.analysis.seeds import SeedGroup, differing, seed_groups, used_settings
 from runner.scoring import pairing
-from runner.scoring.change import BySeed, mean_change
+from runner.scoring.change import mean_change
 from runner.scoring.jackknife import Jackknife
-from runner.scoring.paired import holm
-from runner.spec.run_spec import default_screen
+from runner.scoring.paired import SIGNIFICANCE, Difference, holm
+from runner.spec.run_spec import RunSpec, default_screen
 from runner.store.runs import Run
 
 # Settings whose defaults are resolved from another one, and so may change along with it.
@@ -41,31 +41,37 @@ class Effect:
     def pairs(self) -> int:
         return len(self.runs)
 
+    def better(self, reference: str, level: str) -> str:
+        """Which of the two, by these names, scored higher."""
+        if not self.difference:
+            return "neither"
+        return (level if self.difference > 0 else reference) + " (within noise)" * (self.p_value >= SIGNIFICANCE)
+
 
 def factor_effects(runs: Sequence[Run]) -> list[Effect]:
-    """Each level of each factor against its first: the lowest number, or else the one met first."""
+    """Each level of each factor against its first, whatever the order of the runs."""
     contrasts = [
         (factor, level, pairs[0][0].settings[factor], [_by_seed(a, b) for a, b in pairs if b.settings[factor] == level])
         for factor, pairs in _matched_pairs(seed_groups(runs)).items()
         for level in _levels(factor, (second for _, second in pairs))
     ]
-    used = {id(run): run for *_, systems in contrasts for seeds in systems for pair in seeds.values() for run in pair}
-    if not used:
-        return []
-    shared = pairing.pair(list(used.values()))
-    gold, classes, strata = shared.gold, shared.classes, shared.strata
-    scored = {key: Jackknife.of(gold, each, classes, strata) for key, each in zip(used, shared.predicted, strict=True)}
-
-    def with_scores(by_seed: dict[int | None, tuple[Run, Run]]) -> BySeed:
-        return {seed: (scored[id(a)], scored[id(b)]) for seed, (a, b) in by_seed.items()}
-
-    changes = [mean_change(gold, list(map(with_scores, systems)), classes, strata) for *_, systems in contrasts]
+    changes = [_change(systems) for *_, systems in contrasts]
     corrected = holm([change.p_value for change in changes])
     effects = []
     for (factor, level, reference, systems), change, p_value in zip(contrasts, changes, corrected, strict=True):
         pairs = [pair for seeds in systems for pair in seeds.values()]
         effects.append(Effect(factor, level, reference, change.difference, change.interval, p_value, pairs))
     return effects
+
+
+def _change(systems: Sequence[dict[int | None, tuple[Run, Run]]]) -> Difference:
+    """On the reviews that these runs share, which may be more than all of the sweep's do."""
+    used = {id(run): run for seeds in systems for pair in seeds.values() for run in pair}
+    shared = pairing.pair(list(used.values()))
+    gold, classes, strata = shared.gold, shared.classes, shared.strata
+    scored = {key: Jackknife.of(gold, each, classes, strata) for key, each in zip(used, shared.predicted, strict=True)}
+    contrasts = [{seed: (scored[id(a)], scored[id(b)]) for seed, (a, b) in seeds.items()} for seeds in systems]
+    return mean_change(gold, contrasts, classes, strata)
 
 
 def _by_seed(first: SeedGroup, second: SeedGroup) -> dict[int | None, tuple[Run, Run]]:
@@ -81,8 +87,14 @@ def _seed_of(run: Run, system: SeedGroup) -> int | None:
 
 
 def _levels(factor: str, systems: Iterable[SeedGroup]) -> list[Any]:
-    levels = list({digest(system.settings[factor]): system.settings[factor] for system in systems}.values())
-    return sorted(levels) if all(isinstance(level, int | float) for level in levels) else levels
+    """Numbers from the lowest. Words by the alphabet, after the setting's default."""
+    levels = {digest(system.settings[factor]): system.settings[factor] for system in systems}
+    usual = "raw" if factor == "text" else getattr(RunSpec(), factor)
+
+    def place(level: Any) -> tuple[int, float, str]:
+        return (0, level, "") if isinstance(level, int | float) else (1 if level == usual else 2, 0, str(level))
+
+    return sorted(levels.values(), key=place)
 
 
 def _chosen(system: SeedGroup) -> set[str]:
