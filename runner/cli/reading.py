@@ -68,13 +68,22 @@ def report(runs: tuple[str, ...], out: str, export: str | None, as_json: bool, *
 
 @click.command()
 @click.argument("run")
-def show(run: str) -> None:
+@click.option(
+    "--errors",
+    type=click.IntRange(min=1),
+    is_flag=False,
+    flag_value=20,
+    metavar="[N]",
+    help="Print its N most confident errors instead. Default: 20.",
+)
+def show(run: str, errors: int | None) -> None:
     """Show a run's scores, also by domain, length and writing form."""
     from runner.reports.terminal import draw
+    from runner.reports.terminal.errors import error_blocks
     from runner.reports.views import slice_tables
 
     result = runner.load(run)
-    draw([*result.blocks(), *slice_tables(result.run)])
+    draw(error_blocks(result.run, errors) if errors else [*result.blocks(), *slice_tables(result.run)])
 
 
 def _print_json(value: object) -> None:
