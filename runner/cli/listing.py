@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from shutil import get_terminal_size
 
 import click
 
@@ -41,8 +42,9 @@ def prompts() -> None:
 @click.command()
 @click.argument("folder", default="runs")
 def runs(folder: str) -> None:
-    """List past runs, the newest last."""
-    from runner.reports.analysis.naming import names, short_value
+    """List past runs, the newest last, and each sweep's cells beneath it."""
+    from runner.reports.terminal import draw
+    from runner.reports.terminal.tree import tree_blocks
     from runner.store.runs import load_run, run_folders
 
     found = []
@@ -51,18 +53,7 @@ def runs(folder: str) -> None:
             found.append(load_run(each))
         except InputError as error:
             click.echo(terminal_safe(f"Skipped: {error}"), err=True)
-    found.sort(key=lambda run: run.summary.created)
-    rows = (
-        (
-            str(run.folder),
-            name,
-            run.task.name,
-            f"{short_value('data', run.spec.data)}, {run.summary.n:,}",
-            f"{run.summary.score.macro_f1:.3f}" if run.summary.score else "incomplete",
-        )
-        for run, name in zip(found, names(found), strict=True)
-    )
-    _list(f"Runs in {folder}", ["Folder", "System", "Task", "Reviews", "Macro-F1"], rows)
+    draw(tree_blocks(found, get_terminal_size().columns) if found else [f"Runs in {folder}: none."])
 
 
 @click.command()

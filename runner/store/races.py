@@ -10,6 +10,7 @@ from runner.atomic import write_atomically
 from runner.errors import InputError, explained
 
 FOLDER = "races"
+WINNERS, TABLES = "winner", "tables"  # the other folders of a sweep that are not cells
 
 
 class Standing(Struct):
@@ -45,6 +46,10 @@ class RaceRecord(Struct, kw_only=True):
     @property
     def winner(self) -> Candidate | None:
         return next((each for each in self.candidates if each.status == "won"), None)
+
+
+def is_sweep(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in (TABLES, WINNERS, FOLDER))
 
 
 def save_race(race: RaceRecord, sweep: Path, name: str) -> None:

@@ -16,6 +16,7 @@ from runner.spec.settings import Settings
 from runner.store.races import RaceRecord
 from runner.store.runs import Run, load_run
 from runner.systems.protocol import DryRun
+from runner.workflows.cell_folders import CellEvaluation
 from runner.workflows.evaluate import Evaluation
 from runner.workflows.grid import Choice
 
@@ -36,7 +37,7 @@ class SweepOutcome:
 class SweepCell:
     name: str
     varied: Settings
-    job: Evaluation
+    job: CellEvaluation
     on_test: Evaluation | None
 
 

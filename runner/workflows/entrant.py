@@ -2,8 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 from runner.backends.resources import Resources
 from runner.errors import RunStopped
@@ -18,16 +16,16 @@ from runner.workflows.meter import Meter
 
 
 class Entrant:
-    def __init__(self, cell: SweepCell, folder: Path, resources: Resources, saved: Sequence[int]) -> None:
+    def __init__(self, cell: SweepCell, resources: Resources, saved: Sequence[int]) -> None:
         """`saved` has the sizes of the run folders that earlier races left for this cell."""
-        self.cell, self._folder, self._resources = cell, folder, resources
+        self.cell, self._resources = cell, resources
         self._job: Evaluation | None = None  # of its run folder
         self.run: Run | None = None
         self._saved: dict[str, Label | None] = {}  # the labels in it, once read
         self._answered_by: list[ServedModel] = []
         self._meter = Meter(resources)  # since it was last saved
         for size in sorted(set(saved), reverse=True):
-            job = self._job_of(size)
+            job = self.cell.job.on_sample(size)
             if run := complete_run(job.folder):
                 self._job, self.run = job, run
                 break
@@ -66,7 +64,7 @@ class Entrant:
         size, earlier = max(size, self.size), self.run
         if not size:
             return
-        job = self._job if self._job and earlier and earlier.summary.n == size else self._job_of(size)
+        job = self._job if self._job and earlier and earlier.summary.n == size else self.cell.job.on_sample(size)
         run = job.finished() or job.run(self._meter)
         if run.summary.stopped:
             shutil.rmtree(run.folder)
@@ -75,13 +73,6 @@ class Entrant:
         self._meter, self._saved = Meter(self._resources), {}
         if earlier and earlier.summary.n < size and job.system.answers_as(earlier):
             shutil.rmtree(earlier.folder)
-
-    def _job_of(self, size: int) -> Evaluation:
-        """A raced cell's margin is 0, so its limit is the exact size of its weighted sample."""
-        job = self.cell.job
-        if size == len(job.reviews):
-            return job
-        return Evaluation(replace(job.spec, limit=size), self._resources, under=self._folder)
 
 
 def _by_id(predictions: Sequence[Prediction]) -> dict[str, Label | None]:

@@ -51,7 +51,7 @@ class Race:
         for cell in (cell for race in earlier.values() for each in race.candidates for cell in each.cells):
             sizes.setdefault(cell.signature, []).extend([cell.reviews] * (cell.reviews > 0))
         self.entrants = [
-            [Entrant(cell, folder, resources, sizes.get(cell.job.signature, [])) for cell in seeds]
+            [Entrant(cell, resources, sizes.get(cell.job.signature, [])) for cell in seeds]
             for seeds in contest.candidates
         ]
         candidates = [Candidate(self._name_of(seeds), []) for seeds in contest.candidates]

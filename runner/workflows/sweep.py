@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from runner.backends.resources import Resources
-from runner.errors import InputError
+from runner.errors import InputError, explained
 from runner.progress import log
 from runner.reports.export import write_tables
 from runner.reports.terminal.sweep import saved_tables
 from runner.spec.run_spec import RunSpec
+from runner.store.races import TABLES, WINNERS
 from runner.systems.protocol import DryRun
+from runner.workflows.cell_folders import CellEvaluation, CellFolders, cell_names
 from runner.workflows.cells import MODEL_CHANGED, SweepCell, SweepOutcome, contests, forecast, run_all
-from runner.workflows.evaluate import Evaluation
 from runner.workflows.grid import Grid
 from runner.workflows.races import Races
 
@@ -21,16 +22,18 @@ class Sweep:
         if (self._folder / "spec.yaml").exists():
             raise InputError(f"{self._folder} is one run's folder: choose another --out for a sweep.")
 
-        def checked(name: str, spec: RunSpec, under: Path) -> Evaluation:
+        on_grid, tested = CellFolders(self._folder), CellFolders(self._folder / WINNERS)
+
+        def checked(name: str, spec: RunSpec, folders: CellFolders, folder: str) -> CellEvaluation:
             try:
-                return Evaluation(spec, resources, under=under)
+                return CellEvaluation(spec, resources, folders, folder)
             except InputError as error:
                 raise InputError(f"Cell {name}: {error}") from error
 
         distinct: dict[str, SweepCell] = {}
-        for cell in grid.cells:
-            job = checked(cell.name, cell.spec, self._folder)
-            on_test = checked(cell.name, cell.on_test, self._folder / "winner") if cell.on_test else None
+        for cell, folder in zip(grid.cells, cell_names(grid.cells), strict=True):
+            job = checked(cell.name, cell.spec, on_grid, folder)
+            on_test = checked(cell.name, cell.on_test, tested, folder) if cell.on_test else None
             distinct.setdefault(job.signature, SweepCell(cell.name, cell.varied, job, on_test))
         self._cells = list(distinct.values())
         self._contests = contests([cell for cell in self._cells if cell.on_test], grid.choice)
@@ -39,8 +42,10 @@ class Sweep:
             log.info("%s", note)
 
     def run(self) -> SweepOutcome:
+        with explained(f"write to {self._folder}"):  # by this folder, `runs` knows a sweep that was interrupted too
+            (self._folder / TABLES).mkdir(parents=True, exist_ok=True)
         outcome = self._races.run() if self._races else self._run_grid()
-        write_tables(saved_tables(outcome.runs, outcome.winners, outcome.races), self._folder / "tables")
+        write_tables(saved_tables(outcome.runs, outcome.winners, outcome.races), self._folder / TABLES)
         return outcome
 
     def forecast(self) -> tuple[list[DryRun], int | None]:

@@ -10,14 +10,14 @@ from runner.reports.terminal import CONTINUE, Alert, Block, Heading
 from runner.reports.terminal.views import below_majority_alerts
 from runner.reports.views import effects_table, leaderboard, seeds_table
 from runner.scoring.tolerance import TOLERANCE
-from runner.store.races import Candidate, RaceRecord
+from runner.store.races import TABLES, Candidate, RaceRecord
 from runner.store.records import mostly_unread
 from runner.store.runs import Run
 
 
 def saved_tables(runs: Sequence[Run], winners: Sequence[Run], races: Sequence[RaceRecord]) -> list[Table]:
     """A race's cells have no leaderboard and no effects: they saw different reviews, as many as their scores earned."""
-    return [*map(_race_table, races), *_tables(winners if races else [*runs, *winners])]
+    return [*map(race_table, races), *_tables(winners if races else [*runs, *winners])]
 
 
 def sweep_blocks(
@@ -44,7 +44,7 @@ def sweep_blocks(
         blocks.append(Alert(CONTINUE))
     if paid_usd:
         blocks.append(f"This invocation paid {cells.dollars(paid_usd)}.")
-    return [*blocks, f"Saved in {folder}, with these tables in {folder / 'tables'}"]
+    return [*blocks, f"Saved in {folder}, with these tables in {folder / TABLES}"]
 
 
 def _tables(runs: Sequence[Run]) -> list[Table]:
@@ -60,7 +60,7 @@ def _chosen(runs: Sequence[Run], winners: Sequence[Run]) -> Iterator[str]:
                 yield f"{group.name_of(won[0] if len(won) < len(system.runs) else system)} for {group.task_name}"
 
 
-def _race_table(race: RaceRecord) -> Table:
+def race_table(race: RaceRecord) -> Table:
     rows = [_race_row(each, race) for each in sorted(race.candidates, key=_place)]
     columns = ["Candidate", "Result", "Reviews seen", "Last round", "Compared on", "Macro-F1", "Gap", "Leader then"]
     seen = [cell.reviews for candidate in race.candidates for cell in candidate.cells]
