@@ -26,7 +26,7 @@ from runner.data.folding import fold
 from runner.data.forms import FORMS, writing_form
 from runner.scoring.metrics import confusion, encode, macro_f1
 from runner.scoring.paired import paired_test
-from runner.systems.llm.prompting.shots.neighbours import NGRAM_RANGE, distinct_texts, nearest
+from runner.systems.llm.prompting.shots.neighbours import NGRAM_RANGE, Neighbours, distinct_texts
 from runner.tasks import TASKS
 
 SHOTS = 5
@@ -38,7 +38,7 @@ System = Callable[[list[str], list[str], int], float]
 
 
 def ours(pool: list[str], queries: list[str], stride: int) -> float:
-    nearest(pool, queries, SHOTS)
+    Neighbours(pool).nearest(queries, SHOTS)
     return 0
 
 
@@ -106,11 +106,9 @@ def vote(neighbours: int) -> None:
     for task in TASKS.values():
         pool, valid = (published_reviews(task.name, part) for part in ("train_rus", "valid"))
         pool_labels, gold = (encode(task, (review.label for review in reviews)) for reviews in (pool, valid))
-        search = partial(nearest, [review.text for review in pool], [review.text for review in valid], neighbours)
-        plain, folded = (
-            np.array([_majority(pool_labels[found].tolist()) for found in search(spelling=spelling)])
-            for spelling in (str.lower, fold)
-        )
+        known, queries = ([review.text for review in reviews] for reviews in (pool, valid))
+        searches = (Neighbours(known, spelling=spelling).nearest(queries, neighbours) for spelling in (str.lower, fold))
+        plain, folded = (np.array([_majority(pool_labels[found].tolist()) for found in search]) for search in searches)
         forms = np.array([writing_form(review.text) for review in valid])
         slices = {"All": forms != ""} | {title: forms == form for form, title in FORMS.items() if form != "other"}
         for title, chosen in slices.items():

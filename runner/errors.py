@@ -16,6 +16,10 @@ class InputError(RunnerError):
     exit_status = 2
 
 
+class OutOfMemory(InputError):
+    """A model does not fit on its device."""
+
+
 class RunStopped(RunnerError):
     """The run cannot go on for now. Its replies are cached, and running it again continues."""
 

@@ -5,8 +5,10 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 log = logging.getLogger("runner")
+_bars = ContextVar("bars", default=True)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -34,8 +36,22 @@ def with_visible_controls(text: str) -> str:
 
 
 @contextmanager
+def without_bars() -> Iterator[None]:
+    """In this thread only."""
+    before = _bars.set(False)
+    try:
+        yield
+    finally:
+        _bars.reset(before)
+
+
+@contextmanager
 def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances the bar by a number of items."""
+    if not _bars.get():
+        yield lambda count: None
+        return
+
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress

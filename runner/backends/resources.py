@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from uuid import uuid4
 
-from runner.backends.cached.serving import Serving
 from runner.backends.custom import CustomEngine
 from runner.backends.engine import Engine, Planned
 from runner.backends.openai.ledger import Ledger
+from runner.backends.session import Session
 from runner.digest import digest
 from runner.exchange import Backend, Request
-from runner.locations import cache_folder
 from runner.progress import log
 from runner.spec.run_spec import LOCAL, RunSpec
 from runner.store.cache import ResponseCache
@@ -26,6 +25,8 @@ def engine_key(spec: RunSpec) -> str:
 
 
 class Resources(AbstractContextManager["Resources"]):
+    stays_open = False  # for reviews that are not known yet
+
     def __init__(self, budget: float | None = None, custom_backend: Backend | None = None) -> None:
         self.ledger = Ledger(budget)
         self.requests = 0
@@ -33,19 +34,22 @@ class Resources(AbstractContextManager["Resources"]):
         self.planned: dict[str, list[Planned]] = defaultdict(list)
         self._custom_backend = custom_backend
         self._local: dict[str, Engine] = {}
-        self._serving: dict[str, Serving] = {}
         self._active: Engine | None = None
-        self._cleanup = ExitStack()
+        self._session = Session()
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure and (overrun := self.ledger.overrun()):  # otherwise the result says so
             log.warning(overrun)
-        with self._cleanup:
+        with self._session:
             self.activate(None)
 
-    @cached_property
+    @property
+    def session(self) -> Session:
+        return self._session
+
+    @property
     def cache(self) -> ResponseCache:
-        return self._cleanup.enter_context(ResponseCache(cache_folder()))
+        return self.session.cache
 
     @cached_property
     def _new_revision(self) -> str:
@@ -72,10 +76,6 @@ class Resources(AbstractContextManager["Resources"]):
             resolved = engine_key(engine.spec)
             self._local[engine_key(spec)] = self._local.setdefault(resolved, engine)
         return self._local[engine_key(spec)]
-
-    def serving(self, engine: Engine) -> Serving:
-        serving = Serving(engine, self.cache)
-        return self._serving.setdefault(serving.key, serving)
 
     def activate(self, engine: Engine | None) -> None:
         """Free the last engine's memory before another one loads."""

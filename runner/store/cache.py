@@ -37,6 +37,8 @@ COMMIT;
 # Apart from the schema, since the first release's caches lack it. The highest `seen` was the last to be served.
 _SERVED = "CREATE TABLE IF NOT EXISTS served (shelf INTEGER PRIMARY KEY, model BLOB NOT NULL, seen INTEGER NOT NULL)"
 _GROUPS = "CREATE TABLE IF NOT EXISTS groups (model TEXT NOT NULL, scope TEXT NOT NULL, members TEXT NOT NULL)"
+KEY_LENGTH = 16  # of a group's member
+_FIRST_MEMBER = f"substr(members, 1, {KEY_LENGTH})"
 
 
 class ResponseCache(AbstractContextManager["ResponseCache"]):
@@ -99,11 +101,15 @@ class ResponseCache(AbstractContextManager["ResponseCache"]):
             rows = self._db.execute("SELECT key FROM replies WHERE shelf = ? LIMIT ?", (namespace.number, most))
             return [key for (key,) in rows.fetchall()]
 
-    def groups(self, model: str, scope: str) -> list[list[str]]:
-        """The keys of the reviews that have been put in one request, the oldest group first."""
-        query = "SELECT members FROM groups WHERE model = ? AND scope = ? ORDER BY rowid"
+    def groups(self, model: str, scope: str, keys: Iterable[str]) -> list[list[str]]:
+        """The keys of the reviews that have been put in one request with one of these first, the oldest group first."""
+        query = (
+            "SELECT members FROM groups WHERE model = ? AND scope = ? "
+            f"AND {_FIRST_MEMBER} IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        )
+        wanted = model, scope, msgspec.json.encode(list(keys)).decode()
         with guarded(self.path):
-            return [members.split() for (members,) in self._db.execute(query, (model, scope))]
+            return [members.split() for (members,) in self._db.execute(query, wanted)]
 
     def add_groups(self, model: str, scope: str, groups: Iterable[Iterable[str]]) -> None:
         with transaction(self._db, self.path):
@@ -148,6 +154,7 @@ class ResponseCache(AbstractContextManager["ResponseCache"]):
             self._db.executescript(_SCHEMA)
         self._db.execute(_SERVED)
         self._db.execute(_GROUPS)
+        self._db.execute(f"CREATE INDEX IF NOT EXISTS groups_by_first ON groups ({_FIRST_MEMBER})")
 
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for this one lock, which two runs that start together both want.

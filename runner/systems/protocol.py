@@ -98,7 +98,9 @@ class System(ABC):
         """With what reports need to know of each review."""
         outcome, rate = self._predict(reviews), self.spec.hourly_rate
         for review, each in zip(reviews, outcome.predictions, strict=True):
-            each.text, each.domain, each.form = review.text, review.domain, writing_form(review.text)
+            each.text, each.domain = review.text, review.domain
+            if review.label is not None:  # only scores are split by it
+                each.form = writing_form(review.text)
             if rate is not None:
                 each.cost_usd = (each.cost_usd or 0) + each.seconds * outcome.devices * rate / 3600
         waiting = sum(each.status in UNANSWERED for each in outcome.predictions)

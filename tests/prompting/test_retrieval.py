@@ -8,7 +8,11 @@ from sklearn.neighbors import NearestNeighbors
 from runner.data.cleaning import clean
 from runner.data.datasets.kazsandra import published_reviews
 from runner.data.folding import fold
-from runner.systems.llm.prompting.shots.neighbours import NGRAM_RANGE, distinct_texts, nearest
+from runner.systems.llm.prompting.shots.neighbours import NGRAM_RANGE, Neighbours, distinct_texts
+
+
+def nearest(pool, queries, count):
+    return Neighbours(pool).nearest(queries, count)
 
 
 def made_up(count, seed):

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from functools import cached_property
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,14 @@ from msgspec import structs
 
 from runner.backends.cached.serving import ModelChanged, Serving
 from runner.backends.engine import Engine
+from runner.backends.resident import unlocked
 from runner.backends.resources import Resources
+from runner.backends.session import Progress
 from runner.digest import digest
 from runner.errors import InputError, RunnerError, RunStopped
 from runner.exchange import Request, RequestSize, Response, Usage, size_of
 from runner.progress import log
+from runner.spec.run_spec import API
 from runner.store.served import UNKNOWN, ServedModel
 
 POLL_SECONDS = 0.25
@@ -29,14 +31,16 @@ class CachedEngine:
     def __init__(self, engine: Engine, resources: Resources) -> None:
         self._engine = engine
         self._resources = resources
-        self.stopped: str | None = None
-        self._answered_by = UNKNOWN  # the model behind the replies that `ask` has returned
         self._measured: tuple[ServedModel, Path] | None = None
         self._repeats = self._probed = False
 
-    @cached_property
+    @property
     def serving(self) -> Serving:
-        return self._resources.serving(self._engine)
+        return self._resources.session.serving(self._engine)
+
+    @property
+    def progress(self) -> Progress:
+        return self._resources.session.progress[self]
 
     def keep_to(self, served: ServedModel, folder: Path, repeats: bool = False) -> None:
         """Answer only as the model that the run in `folder` measured; with `repeats`, only that run's requests."""
@@ -59,8 +63,9 @@ class CachedEngine:
         return namespace.served.merged(wanted) if namespace else wanted
 
     def details(self) -> dict[str, Any]:
-        namespace = self.serving.find(self._answered_by) or self.serving.find(UNKNOWN)
-        return (namespace.details() if namespace else {}) | self._answered_by.details()
+        served = self.progress.answered_by
+        namespace = self.serving.find(served) or self.serving.find(UNKNOWN)
+        return (namespace.details() if namespace else {}) | served.details()
 
     def uncached(self, requests: Sequence[Request]) -> dict[str, Request]:
         distinct = {digest(request): request for request in requests}
@@ -84,13 +89,14 @@ class CachedEngine:
 
     def forget(self, requests: Sequence[Request]) -> None:
         """Delete these requests' replies from the cache, so that they are asked again."""
-        if namespace := self.serving.find(self._answered_by):
+        if namespace := self.serving.find(self.progress.answered_by):
             namespace.drop([digest(request) for request in requests])
 
     def ask(self, requests: Sequence[Request]) -> list[Response | None]:
         """None stands for a request that was not reached because the run stopped."""
         keys = [digest(request) for request in requests]
-        replies = self._replies_to(dict(zip(keys, requests, strict=True)))
+        with unlocked() if self._engine.spec.backend in API else nullcontext():
+            replies = self._replies_to(dict(zip(keys, requests, strict=True)))
         responses, counted = [], set()
         for key in keys:
             reply = replies.get(key)
@@ -108,11 +114,11 @@ class CachedEngine:
             if not (now := self.served()).may_be(served):
                 replies = dict(self._cached(now, requests))
             served = now
-            if not served.may_be(earlier := self._answered_by):
-                self._answered_by = UNKNOWN
+            if not served.may_be(earlier := self.progress.answered_by):
+                self.progress.answered_by = UNKNOWN
                 raise ModelChanged(f"The server now runs {served}, not {earlier}: run again to use it throughout.")
             missing = {key: request for key, request in requests.items() if key not in replies}
-            if not missing or self.stopped:
+            if not missing or self.progress.stopped:
                 break
             try:
                 if not self._fetch(served, missing, replies, sent):
@@ -123,8 +129,8 @@ class CachedEngine:
             except ModelChanged:
                 continue
             except RunStopped as stop:
-                self.stopped = str(stop)
-        self._answered_by = served if replies else self._answered_by
+                self.progress.stopped = str(stop)
+        self.progress.answered_by = served if replies else earlier
         self._resources.from_cache += len(replies.keys() - sent)
         return replies
 
@@ -147,7 +153,7 @@ class CachedEngine:
     ) -> None:
         """Where a server does not list its context, the prompt that came nearest to fitting shows if that changed."""
         refused = {key: reply for key, reply in replies.items() if reply and reply.ending == "too_long"}
-        if not refused or self.stopped or not self.serving.listing or self.serving.context_note:
+        if not refused or self.progress.stopped or not self.serving.listing or self.serving.context_note:
             return
         key = min(refused, key=lambda key: (-(refused[key].share_that_fits or 0), _length(requests[key])))
         again: _Replies = {}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
 from runner.backends.local.notices import warn_once
-from runner.errors import InputError
+from runner.errors import InputError, OutOfMemory
 from runner.spec.aliases import alias_of, aliases
 from runner.spec.run_spec import RunSpec
 
@@ -103,10 +103,10 @@ def does_not_fit(model: str, memory: GpuMemory | None = None, weights: int = 0) 
     alias = alias_of(model)
     smaller = aliases()[alias].smaller if alias else "qwen-small"
     if memory and memory.used >= GIB and weights < memory.total * _MOST_FOR_WEIGHTS:
-        return InputError(
+        return OutOfMemory(
             f"The GPU is busy: other programs hold {memory.used / GIB:.1f} of its {memory.total / GIB:.0f} GB, which "
             f"leaves too little for {model}. End them (nvidia-smi lists them), or choose another GPU with "
             f"CUDA_VISIBLE_DEVICES{f', or try --model {smaller}' if smaller else ''}."
         )
     advice = f"try --model {smaller}, or a larger device" if smaller else "free some of it"
-    return InputError(f"{model} does not fit in this device's memory: {advice}.")
+    return OutOfMemory(f"{model} does not fit in this device's memory: {advice}.")

@@ -26,6 +26,7 @@ class Ledger:
         self.limit = limit
         self.unconfirmed_usd = 0.0  # the worst case of requests that may have been billed without a reply
         self.excesses = Excesses()  # kept here, so that a sweep's next cell does not have to pay to learn of them
+        self.in_flight = 0  # live requests, of all the calls that overlap
         self._confirmed_usd = 0.0
         self._reserved_usd = 0.0
         self._all_priced = True

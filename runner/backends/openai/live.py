@@ -30,6 +30,7 @@ THROTTLED_SECONDS = 70  # longer than a limit per minute can last
 WOKEN_BY_A_REPLY = 2  # more than one, so that the number in flight can grow
 CONNECT_TRIES = 2
 NOTICE_SECONDS = 30
+POLL_SECONDS = 0.05  # while other calls' requests hold the budget or the connections
 GATEWAY_TIMEOUTS = (408, 504, 524)
 
 
@@ -62,8 +63,10 @@ class Live:
         queue = deque(requests)
         self._workers = connections_allowed(min(self._state.spec.concurrency, len(requests)))
         notice = asyncio.get_running_loop().call_later(NOTICE_SECONDS, self._explain_silence)
-        await self._replies.run(partial(self._work, queue, number) for number in range(self._workers))
-        notice.cancel()
+        try:
+            await self._replies.run(partial(self._work, queue, number) for number in range(self._workers))
+        finally:
+            notice.cancel()
 
     async def answer(self, index: int, request: Request) -> None:
         state, tries = self._state, _Tries(Guesses(self._state, request))
@@ -120,11 +123,14 @@ class Live:
                 await self._pacer.turn()
             dialect = guesses.current or state.dialect
             payload, quote = state.prepare(request, dialect, batch=False)
-            if state.budget.affords(quote.worst_usd, batch=False):
+            if state.ledger.in_flight < state.spec.concurrency and state.budget.affords(quote.worst_usd, batch=False):
                 return dialect, payload, quote
-            if not self._in_flight:
+            if not state.ledger.in_flight:
                 raise state.budget.exhausted()
             self._pacer.give_back()
+            if not self._in_flight:
+                await asyncio.sleep(POLL_SECONDS)
+                continue
             # Not under the lock: a queue for it admits one request for each pass of the event loop, and never clears.
             self._over_budget.append(settled := asyncio.Event())
             await settled.wait()
@@ -133,6 +139,7 @@ class Live:
         state = self._state
         state.budget.reserve(quote)
         self._in_flight += 1
+        state.ledger.in_flight += 1
         try:
             async with state.timeout.watching(quote.cap, tries.timeouts):
                 content = await self._client.complete(payload)
@@ -148,6 +155,7 @@ class Live:
             raise
         finally:
             self._in_flight -= 1
+            state.ledger.in_flight -= 1
             for _ in range(min(WOKEN_BY_A_REPLY, len(self._over_budget))):
                 self._over_budget.popleft().set()
         self._pacer.answered()

@@ -1,13 +1,14 @@
-"""Runs asynchronous jobs on a thread of their own, so also inside Jupyter, and hands their replies to the caller."""
+"""Runs asynchronous jobs on another thread, so also inside Jupyter, and hands their replies to the caller."""
 
 import asyncio
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
+from runner.backends.openai.event_loop import shared_loop
 from runner.errors import RunnerError
 from runner.exchange import Response
 from runner.progress import log
@@ -64,7 +65,7 @@ class ReplyQueue:
 
 def run_in_thread(work: Callable[[ReplyQueue], Awaitable[None]]) -> Generator[tuple[int, Response], None, None]:
     """Yields all that `work` delivers, and only then raises whatever stopped it, or was thrown in to stop it."""
-    replies, loop = ReplyQueue(), asyncio.new_event_loop()
+    replies, ended = ReplyQueue(), threading.Event()
 
     async def main() -> None:
         try:
@@ -73,25 +74,19 @@ def run_in_thread(work: Callable[[ReplyQueue], Awaitable[None]]) -> Generator[tu
             replies.stop(error)
         finally:
             replies.arrivals.put(None)
-
-    def run() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner, suppress(asyncio.CancelledError):
-            runner.get_loop().run_until_complete(task)
+            ended.set()
 
     def on_loop(action: Callable[..., object], *arguments: object) -> None:
-        with suppress(RuntimeError):  # the work is over, and its loop closed
-            loop.call_soon_threadsafe(action, *arguments)
+        loop.call_soon_threadsafe(action, *arguments)
 
     def interrupt() -> None:
         replies.stop_cause = KeyboardInterrupt()
         on_loop(log.warning, "Saving the replies that are on their way. Ctrl-C again leaves without them.")
         on_loop(replies.stop, replies.stop_cause)
 
-    task = loop.create_task(main())
-    thread = threading.Thread(target=run, name="runner-api", daemon=True)
-    thread.start()
-    try:
-        with _first_interrupt(interrupt):
+    with shared_loop() as loop, _first_interrupt(interrupt):
+        task = asyncio.run_coroutine_threadsafe(main(), loop)
+        try:
             while arrival := replies.arrivals.get():
                 responses, taken = arrival
                 for response in responses:
@@ -100,11 +95,10 @@ def run_in_thread(work: Callable[[ReplyQueue], Awaitable[None]]) -> Generator[tu
                     except RunnerError as cause:
                         on_loop(replies.stop, cause)
                 on_loop(taken.set)
-    except BaseException:
-        on_loop(task.cancel)
-        raise
-    finally:
-        thread.join(timeout=2)
+        except BaseException:
+            task.cancel()
+            ended.wait(timeout=2)
+            raise
     if replies.stop_cause:
         raise replies.stop_cause
 

@@ -28,7 +28,7 @@ TEMPLATE_TOKENS = 64  # a default system prompt and the like
 
 class ServerState:
     def __init__(self, spec: RunSpec, ledger: Ledger) -> None:
-        self.spec, self.endpoint = spec, endpoint_of(spec)
+        self.spec, self.endpoint, self.ledger = spec, endpoint_of(spec), ledger
         self.dialect = first_dialect(spec, self.endpoint)
         self.working_modes: set[RequestMode] = set()
         self.batch_only = False

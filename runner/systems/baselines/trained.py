@@ -147,6 +147,8 @@ class Trainable(Baseline):
 
     def _model(self, fold: Fold) -> KeptModel:
         """The run folder's own, or else the cache's, trained if need be."""
+        if fold.key in self._models:
+            return self._models[fold.key]
         task, copies = self.spec.loaded_task, self.spec.inputs.get(INPUT)
         name = f"{task.name if task.name in TASKS else 'task'}-{self.kind}-{fold.key}"
         folder = cache_folder() / "models" / name

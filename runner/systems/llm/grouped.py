@@ -10,6 +10,7 @@ from runner.backends.cached.engine import CachedEngine
 from runner.backends.resources import Resources
 from runner.digest import digest
 from runner.exchange import Message, Request, Response
+from runner.store.cache import KEY_LENGTH
 from runner.store.runs import Opening
 from runner.systems.llm.attempts import Attempt
 from runner.systems.llm.prompting.groups import WORDING, Group, Grouper
@@ -18,7 +19,6 @@ from runner.systems.llm.prompting.queries import Queries
 from runner.systems.llm.silent_cuts import CutCheck
 
 _REJECTED = ("HTTP 400", "HTTP 422")  # perhaps for one review's sake
-KEY_LENGTH = 16
 Ask = Callable[[Sequence[Request]], list[Response | None]]
 
 
@@ -68,7 +68,7 @@ class GroupAnswerer:
         scope, left = digest([spec.per_request, spec.seed, WORDING]), {key(each): each for each in reversed(prompts)}
         kept = [
             self.grouper.group(list(map(left.pop, keys)))
-            for keys in cache.groups(spec.model, scope)
+            for keys in cache.groups(spec.model, scope, left)
             if left.keys() >= set(keys)
         ]
         new = self.grouper.groups(list(left.values()))

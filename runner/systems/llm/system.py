@@ -29,6 +29,9 @@ from runner.systems.llm.warnings import warnings_about, warnings_of
 from runner.systems.protocol import DryRun, Outcome, System
 from runner.tasks import Review
 
+# A model that stays open starts with room for this. A still longer review makes vLLM start again.
+LONG_REVIEW = Review("", "Өте жақсы. " * 400)
+
 
 def requests_for(spec: RunSpec, reviews: Sequence[Review]) -> list[Request]:
     return Queries(spec).requests(reviews)
@@ -49,6 +52,8 @@ class LlmSystem(System):
         reader = ResponseReader(self._task, template.words, self.queries.mode, template.reasons_first)
         self._answerer = Answerer(self.queries, self.cached, reader)
         self._groups = GroupAnswerer(self.queries, self.cached, resources) if spec.per_request > 1 else None
+        if resources.stays_open:
+            self.expect([LONG_REVIEW])
 
     @property
     def name(self) -> str:
@@ -169,7 +174,7 @@ class LlmSystem(System):
             engine=details,
             openings=list(openings),
             warnings=warnings_of(self.queries, details, attempts),
-            stopped=self.cached.stopped,
+            stopped=self.cached.progress.stopped,
         )
 
     def _prediction(self, attempt: Attempt, opening: int) -> Prediction:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.backends.local.devices import GpuMemory, does_not_fit
-from runner.errors import InputError, RunnerError, RunStopped, explained
+from runner.errors import InputError, OutOfMemory, RunnerError, RunStopped, explained
 from runner.locations import cache_folder
 
 _ALWAYS = {
@@ -96,13 +96,13 @@ class VllmProcess:
         if unknown := re.search(r"unexpected keyword argument '(\w+)'", cause, re.IGNORECASE):
             return InputError(f"vLLM has no option {unknown[1]!r}.")
         if "Free memory on device" in cause:
-            return InputError(
+            return OutOfMemory(
                 "The GPU is busy: end the programs that hold its memory, or lower --option gpu_memory_utilization."
             )
         if not self.started and _NO_ROOM.search(evidence):
             error = does_not_fit(self._model, self.memory, self.weights)
             if self._context > _AMPLE_CONTEXT:
-                return InputError(
+                return OutOfMemory(
                     f"{error} This run asks for a context of {self._context:,} tokens, so "
                     f"--option max_model_len={_AMPLE_CONTEXT} may be enough."
                 )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import transformers
 
 from runner.backends.local.devices import does_not_fit
 from runner.backends.local.transformers.quiet import quiet
+from runner.backends.resident import kept_loaded
 from runner.errors import InputError, RunnerError
 from runner.progress import progress_bar
 from runner.spec.run_spec import RunSpec
@@ -42,10 +44,8 @@ def tokenise(tokenizer: Any, texts: Sequence[str], ending: str = "") -> tuple[li
     ]
 
 
-def classify(
-    source: Path, dtype: str | None, texts: Sequence[str], biases: Sequence[float] = (), spec: RunSpec | None = None
-) -> Scores:
-    """Probabilities in the order of the model's own outputs. `spec` may say where an adapter's base model is now."""
+def _on_device(source: Path, dtype: str | None, spec: RunSpec | None) -> tuple[Any, Any, str, int, int]:
+    """The model, its tokenizer, the text that follows each review, and the two limits that `batches` takes."""
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     batch_tokens, multiple = BATCH_TOKENS.get(device.type, ACCELERATOR_BATCH_TOKENS), 1
     if adapter := read_adapter(source):
@@ -61,12 +61,20 @@ def classify(
         model.to(device).eval()
     except torch.OutOfMemoryError as error:
         raise does_not_fit(adapter.base if adapter else str(source)) from error
+    return model, tokenizer, adapter.ending if adapter else "", batch_tokens, multiple
 
+
+def classify(
+    source: Path, dtype: str | None, texts: Sequence[str], biases: Sequence[float] = (), spec: RunSpec | None = None
+) -> Scores:
+    """Probabilities in the order of the model's own outputs. `spec` may say where an adapter's base model is now."""
+    loaded = kept_loaded((source, dtype), partial(_on_device, source, dtype, spec))
+    model, tokenizer, ending, batch_tokens, multiple = loaded
+    device = model.device
     started = time.perf_counter()
-    rows, shortened = tokenise(tokenizer, texts, adapter.ending if adapter else "")
+    rows, shortened = tokenise(tokenizer, texts, ending)
     seconds = np.full(len(rows), (time.perf_counter() - started) / len(rows))
     probabilities = np.empty((len(rows), model.config.num_labels))
-    batch_tokens = BATCH_TOKENS.get(device.type, ACCELERATOR_BATCH_TOKENS)
     with torch.inference_mode(), quiet(), progress_bar("Classifying", len(rows)) as advance:
         for batch in batches([len(row) for row in rows], batch_tokens, multiple):
             started = time.perf_counter()

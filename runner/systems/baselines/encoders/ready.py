@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,15 @@ class ReadyClassifier(Baseline):
     def identity(self) -> Mapping[str, object]:
         return {"weights": self._checkpoint.revision}
 
+    @cached_property
+    def _folder(self) -> Path:
+        return self._checkpoint.folder()
+
     def _predict(self, reviews: Sequence[Review]) -> Outcome:
         from runner.systems.baselines.encoders.model import classify
 
         texts = [as_read(each.text, self.spec.text) for each in reviews]
-        scores = classify(self._checkpoint.folder(), self.spec.dtype, texts)
+        scores = classify(self._folder, self.spec.dtype, texts)
         predictions = scores.predictions(reviews, self.spec.loaded_task, self._labels)
         return Outcome(predictions, labels_used=None, engine=scores.engine)
 

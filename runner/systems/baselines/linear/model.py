@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -10,15 +11,17 @@ from zipfile import BadZipFile
 import numpy as np
 import sklearn
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import softmax
 
 from runner.atomic import replacing
+from runner.backends.resident import kept_loaded, unlocked
 from runner.errors import InputError, explained
-from runner.systems.baselines.linear.features import ngrams, signature
+from runner.systems.baselines.linear.features import BUCKETS, ngrams, signature
 from runner.systems.baselines.scores import Scores
 
 FILE = "linear.npz"
-CHUNK = 20_000  # reviews whose features are in memory at once
+CHUNK = 2000  # reviews whose features are in memory at once
 
 Array = NDArray[Any]
 
@@ -33,8 +36,12 @@ class Margins:
     length_power: float
 
     def of(self, features: Any) -> Array:
-        margins: Array = features @ self.weights / lengths(features, self.scales) ** self.length_power + self.intercepts
-        return margins
+        length = _lengths(features, self._squares)
+        return np.asarray(features @ self.weights / length**self.length_power + self.intercepts)
+
+    @cached_property
+    def _squares(self) -> Array:
+        return self.scales**2
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,22 @@ class LinearModel:
     ordinal: bool
 
     def probabilities(self, texts: Sequence[str]) -> Array:
-        logits = self.margins.of(ngrams(texts)[:, self.columns]) @ self.link + self.offsets
+        logits = self.margins.of(self._features(texts)) @ self.link + self.offsets
         return np.asarray(softmax(logits.astype(np.float64), axis=1))
+
+    def _features(self, texts: Sequence[str]) -> Any:
+        """`ngrams(texts)[:, self.columns]`, for which SciPy would build `_places` each time."""
+        found = ngrams(texts)
+        places = self._places.take(found.indices)
+        used = np.flatnonzero(places >= 0)
+        rows = found.data[: len(used)], places.take(used), used.searchsorted(found.indptr)
+        return sparse.csr_matrix(rows, shape=(len(texts), len(self.columns)))
+
+    @cached_property
+    def _places(self) -> Array:
+        places = np.full(2 * BUCKETS, -1, np.int32)
+        places[self.columns] = np.arange(len(self.columns))
+        return places
 
     @property
     def inverted(self) -> bool:
@@ -57,7 +78,7 @@ class LinearModel:
 
     def save(self, folder: Path) -> None:
         with replacing(folder / FILE) as draft:
-            arrays = {"columns": self.columns, "link": self.link, "offsets": self.offsets, **vars(self.margins)}
+            arrays = {"columns": self.columns, "link": self.link, "offsets": self.offsets, **asdict(self.margins)}
             np.savez(draft, signature=signature(), ordinal=self.ordinal, **arrays)
 
     @classmethod
@@ -66,7 +87,9 @@ class LinearModel:
             with explained(f"read {folder / FILE}"), np.load(folder / FILE, allow_pickle=False) as saved:
                 if not np.array_equal(saved["signature"], signature()):
                     raise InputError(f"{folder} was trained on another release's features: delete it and train again.")
-                margins = Margins(saved["scales"], saved["weights"], saved["intercepts"], float(saved["length_power"]))
+                # In rows, or SciPy would copy them for each product.
+                scales, weights = (np.ascontiguousarray(saved[name]) for name in ("scales", "weights"))
+                margins = Margins(scales, weights, saved["intercepts"], float(saved["length_power"]))
                 link = saved["link"]  # in release 0.1.0, only an SVM's was not square
                 ordinal = bool(saved.get("ordinal", len(link) != len(link.T)))
                 return cls(saved["columns"], margins, link, saved["offsets"], ordinal)
@@ -76,17 +99,22 @@ class LinearModel:
 
 def lengths(features: Any, scales: Array) -> Array:
     """The Euclidean length of each row of ones once its columns are scaled; never zero."""
-    return np.asarray(np.maximum(np.sqrt(features @ scales**2), 1e-6))
+    return _lengths(features, scales**2)
+
+
+def _lengths(features: Any, squares: Array) -> Array:
+    return np.asarray(np.maximum(np.sqrt(features @ squares), 1e-6))
 
 
 def classify_linear(folder: Path, texts: Sequence[str]) -> Scores:
-    model = LinearModel.load(folder)
+    model = kept_loaded(folder, partial(LinearModel.load, folder))
     if model.inverted:
         raise InputError(
             f"The svm in {folder} is inverted: it calls good reviews bad, so it is not used. "
             "Run its baseline command again to train a sound one; with --config, add --option version=2."
         )
     started = time.perf_counter()
-    probabilities = np.vstack([model.probabilities(texts[at : at + CHUNK]) for at in range(0, len(texts), CHUNK)])
+    with unlocked():
+        probabilities = np.vstack([model.probabilities(texts[at : at + CHUNK]) for at in range(0, len(texts), CHUNK)])
     seconds = np.full(len(texts), (time.perf_counter() - started) / len(texts))
     return Scores(probabilities, seconds, {"device": "cpu", "scikit-learn": sklearn.__version__})

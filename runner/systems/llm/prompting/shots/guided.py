@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from runner.backends.resident import kept_loaded
 from runner.data.datasets.sources import training_counts
 from runner.digest import digest
 from runner.errors import InputError
@@ -25,21 +27,21 @@ class Guide:
             examples, version = Sample(list(pool), labelled=len(pool)), 2
         recipe = resolve(Svm, "svm", defaults().linear["svm"][shape_of(task)] | {"version": version})
         folder = cache_folder() / "shots" / f"svm-{digest([task.key, recipe, pool])}"
+        self._model = partial(kept_loaded, folder, partial(LinearModel.load, folder))
         try:
-            self._model = LinearModel.load(folder)
+            self._model()
         except InputError:  # not trained yet, or damaged
             from runner.systems.baselines.linear.training import fit_linear
 
             log.info("Training an svm on %s reviews to guide the shots (once).", f"{len(pool):,}")
             fit_linear(RunSpec(task=spec.task, pool=spec.pool, inputs=spec.inputs), recipe, examples, folder)
-            self._model = LinearModel.load(folder)
         self._labels, self._shots = examples.labels(task), spec.shots
         # KazSAnDRA's pool has equal classes. Macro-F1 gains from a part of the real shares, the less the more classes.
         self._prior = np.array(training_counts(spec)) ** (1 / len(task.labels)) if is_published else 1
 
     def shares(self, texts: Sequence[str]) -> Array:
         """Each class's part of the shots, up to a factor. Squared, as a model reads a clear majority better."""
-        return np.asarray((self._model.probabilities(texts) * self._prior) ** 2)
+        return np.asarray((self._model().probabilities(texts) * self._prior) ** 2)
 
     def apportioned(self, candidates: Sequence[Review], shares: Array) -> list[Review]:
         """By Sainte-Laguë's rule, the likeliest class first. `candidates` are distinct, and the nearest come first."""

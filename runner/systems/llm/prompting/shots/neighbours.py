@@ -9,7 +9,7 @@ import os
 import random
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,38 +28,37 @@ _GROUP = 32  # texts that share one maximum when the shortlist is drawn
 _FLOAT32_SLACK = 0.9999
 
 Indices = NDArray[np.intp]
+Codes = dict[int, Indices]  # by size, the sorted codes of the n-grams that have a column
 
 
-def nearest(
-    pool: Sequence[str],
-    queries: Sequence[str],
-    count: int,
-    *,
-    twins_of: Sequence[str] | None = None,
-    key: Callable[[str], str] = clean,
-    spelling: Callable[[str], str] = fold,
-) -> list[list[int]]:
-    """For each query, the indices of its `count` nearest pool texts, nearest first.
+class Neighbours:
+    def __init__(
+        self, pool: Sequence[str], key: Callable[[str], str] = clean, spelling: Callable[[str], str] = fold
+    ) -> None:
+        self._key, self._spelling = key, spelling
+        self._distinct = distinct_texts(pool, key)
+        self._kept = list(self._distinct.values())
+        self._codes: Codes = {}
+        texts = [spelling(pool[index]) for index in self._kept]
+        self._search = _Search(ngram_counts(texts, self._codes)) if texts else None
 
-    None has the `key` of the query, or of its text in `twins_of`.
-    """
-    distinct = distinct_texts(pool, key)
-    kept = list(distinct.values())
-    if not kept:
-        return [[] for _ in queries]
-    counts = ngram_counts([spelling(text) for text in chain((pool[index] for index in kept), queries)])
-    search = _Search(counts[: len(kept)])
-    batches = (counts[start : start + _BATCH] for start in range(len(kept), counts.shape[0], _BATCH))
+    def nearest(self, queries: Sequence[str], count: int, twins_of: Sequence[str] | None = None) -> list[list[int]]:
+        """For each query, the indices of its `count` nearest pool texts, nearest first.
 
-    def complete(query: str, found: list[int]) -> list[int]:
-        twin = distinct.get(key(query))
-        unrelated = (place for place in range(len(kept)) if place not in found)
-        ranked = (kept[place] for place in chain(found, unrelated))
-        return list(islice((index for index in ranked if index != twin), count))
+        None has the key of the query, or of its text in `twins_of`.
+        """
+        kept, search = self._kept, self._search
+        if not search or not queries:
+            return [[] for _ in queries]
+        counts = ngram_counts(list(map(self._spelling, queries)), self._codes)
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-        found = chain.from_iterable(threads.map(lambda batch: search.top(batch, count + 1), batches))
-        return list(map(complete, twins_of or queries, found))
+        def complete(query: str, found: list[int]) -> list[int]:
+            twin = self._distinct.get(self._key(query))
+            unrelated = (place for place in range(len(kept)) if place not in found)
+            ranked = (kept[place] for place in chain(found, unrelated))
+            return list(islice((index for index in ranked if index != twin), count))
+
+        return list(map(complete, twins_of or queries, search.top(counts, count + 1)))
 
 
 def distinct_texts(pool: Sequence[str], key: Callable[[str], str] = clean) -> dict[str, int]:
@@ -71,16 +70,20 @@ def distinct_texts(pool: Sequence[str], key: Callable[[str], str] = clean) -> di
     return {key(pool[index]): index for index in shuffled}
 
 
-def ngram_counts(texts: Sequence[str]) -> csr_array:
-    """What scikit-learn's `char_wb` analyzer counts, with each distinct word cut up only once."""
+def ngram_counts(texts: Sequence[str], known: Codes | None = None) -> csr_array:
+    """What scikit-learn's `char_wb` analyzer counts, with each distinct word cut up only once.
+
+    An empty `known` is filled in, and one that is filled gives the columns.
+    """
     vocabulary: dict[str, int] = {}
     words = [[vocabulary.setdefault(word, len(vocabulary)) for word in text.split()] for text in texts]
     rows = np.repeat(np.arange(len(texts)), list(map(len, words)))
     word_counts = _tally(rows, np.fromiter(chain.from_iterable(words), np.intp), (len(texts), len(vocabulary)))
-    return (word_counts @ _ngrams_of_words(list(vocabulary))).tocsc().tocsr()  # the quickest way to sort each row
+    ngrams = _ngrams_of_words(list(vocabulary), {} if known is None else known)
+    return (word_counts @ ngrams).tocsc().tocsr()  # the quickest way to sort each row
 
 
-def _ngrams_of_words(words: list[str]) -> csr_array:
+def _ngrams_of_words(words: list[str], known: Codes) -> csr_array:
     """Each n-gram is numbered from the number of its beginning and its last character."""
     padded = "".join(f" {word} " for word in words)
     characters = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -93,10 +96,15 @@ def _ngrams_of_words(words: list[str]) -> csr_array:
         starts = starts[fits]
         codes = codes[fits] << 21 | characters[starts + size - 1]
         if size >= shortest:
-            distinct, codes = np.unique(codes, return_inverse=True)
+            if size in known:
+                places = known[size].searchsorted(codes)
+                found = known[size].searchsorted(codes, "right") > places
+                starts, codes = starts[found], places[found]
+            else:
+                known[size], codes = np.unique(codes, return_inverse=True)
             rows.append(owners[starts])
             columns.append(codes + width)
-            width += len(distinct)
+            width += len(known[size])
     return _tally(np.concatenate(rows), np.concatenate(columns), (len(words), width))
 
 
@@ -121,6 +129,13 @@ class _Search:
 
     def top(self, queries: csr_array, count: int) -> list[list[int]]:
         """For each query, up to `count` texts that share an n-gram with it, nearest first."""
+        if queries.shape[0] <= _BATCH:
+            return self._top(queries, count)
+        batches = (queries[start : start + _BATCH] for start in range(0, queries.shape[0], _BATCH))
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+            return list(chain.from_iterable(threads.map(self._top, batches, repeat(count))))
+
+    def _top(self, queries: csr_array, count: int) -> list[list[int]]:
         rows, texts = map(np.concatenate, zip(*self._shortlists(queries, count), strict=True))
         exact = queries[rows].multiply(self.weights[texts]).sum(axis=1)
         ranked = texts[np.lexsort((texts, -exact, rows))].tolist()

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.backends.resident import kept_loaded
 from runner.data.datasets.sources import save_reviews
 from runner.data.spelling import respelled
 from runner.digest import digest
@@ -35,7 +36,7 @@ class RetrievedShots:
         self.pool_digest = digest(pool) if spec.pool else ""
 
     def for_reviews(self, reviews: Sequence[Review], spec: RunSpec) -> Iterator[Shots]:
-        seen = set(self._fingerprints)
+        seen = self._seen
         folds = [mark % FOLDS if seen and (mark := fingerprint(each, spec)) in seen else None for each in reviews]
         found = {
             fold: self._retriever(fold).shots([each for each, its in zip(reviews, folds, strict=True) if its == fold])
@@ -48,6 +49,10 @@ class RetrievedShots:
         spec = self._spec
         needs_folds = spec.pool and (spec.screen or spec.select == "guided")
         return [fingerprint(each, spec) for each in self.drawn_from] if needs_folds else []
+
+    @cached_property
+    def _seen(self) -> set[int]:
+        return set(self._fingerprints)
 
     def _retriever(self, fold: int | None) -> "_Retriever":
         if fold not in self._retrievers:
@@ -83,13 +88,14 @@ class _Retriever:
 
     def _found(self, reviews: Sequence[Review]) -> Iterator[list[Review]]:
         """Each review's shots, the nearest first."""
-        from runner.systems.llm.prompting.shots.neighbours import nearest
+        from runner.systems.llm.prompting.shots.neighbours import Neighbours
 
         spec, texts = self._spec, [review.text for review in reviews]
         typed = [respelled(text, spec.text) for text in texts]
         count = spec.shots * (SHORTLIST if self._is_guided else 1)
-        indices = nearest([each.text for each in self._candidates], typed, count, twins_of=texts, key=self._key)
-        found = ([self._candidates[index] for index in each] for each in indices)
+        index = kept_loaded(self, lambda: Neighbours([each.text for each in self._candidates], self._key))
+        indices = index.nearest(typed, count, twins_of=texts)
+        found = ([self._candidates[place] for place in each] for each in indices)
         if not self._is_guided:
             yield from found
             return

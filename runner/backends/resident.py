@@ -1,0 +1,106 @@
+"""Resources that outlive a call: every model stays in memory, and threads take turns with them."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from threading import Condition
+from typing import Any, TypeVar
+
+from runner.backends.engine import Engine
+from runner.backends.resources import Resources
+from runner.backends.session import Session
+from runner.errors import OutOfMemory
+from runner.exchange import Backend
+from runner.progress import log
+
+T = TypeVar("T")
+_call: ContextVar["tuple[Resident, Session] | None"] = ContextVar("call", default=None)
+
+
+class Resident(Resources):
+    """A call holds one lock, so no system, engine or user's backend has to be thread-safe. See `unlocked`."""
+
+    stays_open = True
+
+    def __init__(self, budget: float | None, custom_backend: Backend | None) -> None:
+        super().__init__(budget, custom_backend)
+        self.lock = Condition()
+        self.loaded: dict[Hashable, Any] = {}
+        self.one_at_a_time = False  # its models do not fit in memory together
+        self._calls = 0
+
+    @property
+    def session(self) -> Session:
+        call = _call.get()
+        return call[1] if call and call[0] is self else super().session
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        self.lock.acquire()
+        try:
+            self._calls += 1
+            with Session() as session, ExitStack() as stack:
+                stack.callback(_call.reset, _call.set((self, session)))
+                yield
+        finally:
+            with self.lock:  # Ctrl-C may have come while `unlocked` waited for it
+                self._calls -= 1
+                self.lock.notify_all()
+            with suppress(RuntimeError):
+                self.lock.release()
+
+    def activate(self, engine: Engine | None) -> None:
+        if self.one_at_a_time and engine in (None, *self._local.values()):
+            super().activate(engine)
+
+    def making_room(self, work: Callable[[], T]) -> T:
+        """Models that do not fit together are loaded in turn from then on, as in a command."""
+        try:
+            return work()
+        except OutOfMemory:
+            if self.one_at_a_time or not (self.loaded or len({*self._local.values()}) > 1):
+                raise
+        self._free()
+        self.one_at_a_time = True
+        try:
+            done = work()
+        except OutOfMemory:
+            self.one_at_a_time = False
+            raise
+        log.warning("This run's models do not fit in memory together, so each call loads them in turn.")
+        return done
+
+    def wait_for_calls(self) -> None:
+        with self.lock:
+            self.lock.wait_for(lambda: not self._calls)
+
+    def unload(self) -> None:
+        self._free()
+        self._local.clear()
+        self.planned.clear()
+        self.one_at_a_time = False
+
+    def _free(self) -> None:
+        self.loaded.clear()
+        for engine in self._local.values():
+            engine.close()
+
+
+def kept_loaded(key: Hashable, load: Callable[[], T]) -> T:
+    """Loaded once for all the calls of a `Resident`. A command keeps nothing, since it may go through many models."""
+    if (call := _call.get()) is None or call[0].one_at_a_time:
+        return load()
+    loaded: dict[Hashable, T] = call[0].loaded
+    if key not in loaded:
+        loaded[key] = load()
+    return loaded[key]
+
+
+@contextmanager
+def unlocked() -> Iterator[None]:
+    """Lets other calls run meanwhile. It is for slow work that changes nothing outside the session."""
+    with ExitStack() as stack:
+        if call := _call.get():
+            stack.callback(call[0].lock.acquire)
+            call[0].lock.release()
+        yield
