@@ -48,8 +48,8 @@ class Result(Shown):
 
     @property
     def ok(self) -> bool:
-        """Every review got a reply, and most replies could be read."""
-        return self.run.summary.score is not None and not mostly_unread(self.run.summary.statuses)
+        """Every review got a reply, most replies could be read, and the score reaches any `min_score`."""
+        return _is_answered(self.run) and not self.run.falls_short
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -72,6 +72,10 @@ class Result(Shown):
         return str(self.folder)
 
 
+def _is_answered(run: Run) -> bool:
+    return run.summary.score is not None and not mostly_unread(run.summary.statuses)
+
+
 @dataclass(repr=False)
 class SweepResult(Shown):
     folder: Path
@@ -83,7 +87,9 @@ class SweepResult(Shown):
 
     @property
     def ok(self) -> bool:
-        return not self.failures and all(result.ok for result in (*self.results, *self.winners))
+        """`min_score` is for the winners, if the sweep chooses any."""
+        answered = not self.failures and all(_is_answered(result.run) for result in self.results)
+        return answered and all(result.ok for result in self.winners or self.results)
 
     def blocks(self) -> list[Block]:
         runs, winners = ([result.run for result in results] for results in (self.results, self.winners))

@@ -22,7 +22,7 @@ def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
 
 
 def mean_label_mass(predictions: Sequence[Prediction]) -> float | None:
-    masses = [(each.label_mass, _weight(each)) for each in predictions if each.label_mass is not None]
+    masses = [(each.label_mass, weight_of(each)) for each in predictions if each.label_mass is not None]
     return fmean(*zip(*masses, strict=True)) if masses else None
 
 
@@ -30,7 +30,7 @@ def cost_of(predictions: Sequence[Prediction], devices: float, tokens: Usage | N
     """The totals are those of the predictions. The rates of weighted ones are those of their split."""
     usd = total_usd(each.cost_usd for each in predictions)
     seconds = sum(each.seconds for each in predictions)
-    weights = list(map(_weight, predictions))
+    weights = list(map(weight_of, predictions))
     answered = sum(compress(weights, (each.status not in UNANSWERED for each in predictions)))
     all_usd = sum(map(mul, weights, (each.cost_usd or 0.0 for each in predictions)))
     all_seconds = sum(map(mul, weights, (each.seconds for each in predictions)))
@@ -45,5 +45,5 @@ def cost_of(predictions: Sequence[Prediction], devices: float, tokens: Usage | N
     )
 
 
-def _weight(prediction: Prediction) -> float:
+def weight_of(prediction: Prediction) -> float:
     return prediction.weight if isinstance(prediction, WeightedPrediction) else 1.0

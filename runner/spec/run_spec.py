@@ -36,6 +36,7 @@ class About:
     role: Role
     minimum: float | None = None
     metavar: str | None = None
+    maximum: float | None = None
 
 
 def setting(default: Any, backends: Collection[str], role: Role, help: str, **more: Any) -> Any:
@@ -101,9 +102,11 @@ class RunSpec:
     encoding: str = setting("utf-8", EVERY, "how", "The encoding of your text files.", metavar="NAME")
     pool_encoding: str | None = setting(None, MODELS, "how", "That of --pool, if it has another.", metavar="NAME")
     min_confidence: float | None = setting(
-        None, EVERY, "how", "Set labels with a lower confidence aside as unsure.", minimum=0, metavar="P"
+        None, EVERY, "how", "Set labels with a lower confidence aside as unsure.", minimum=0, maximum=1, metavar="P"
     )
-    min_score: float | None = setting(None, EVERY, "how", "Exit 1 below this macro-F1.", minimum=0, metavar="F1")
+    min_score: float | None = setting(
+        None, EVERY, "how", "Exit 1 below this macro-F1.", minimum=0, maximum=1, metavar="F1"
+    )
 
     temperature: float = setting(0.0, LLM, "system", "Sampling temperature; 0 is greedy.", minimum=0)
     max_tokens: int | None = setting(

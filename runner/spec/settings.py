@@ -155,6 +155,8 @@ def _convert(name: str, value: Any) -> Any:
         raise InputError(f"{name} cannot be {value!r}: {wanted.replace('Expected', 'expected')}") from error
     if about.minimum is not None and converted is not None and not about.minimum <= converted < math.inf:
         raise InputError(f"{flag_of(name)} must be at least {about.minimum:g}, not {value}.")
+    if about.maximum is not None and converted is not None and converted > about.maximum:
+        raise InputError(f"{flag_of(name)} must be from {about.minimum:g} to {about.maximum:g}, not {value}.")
     return converted
 
 

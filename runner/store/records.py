@@ -131,6 +131,21 @@ class Calibration(Struct):
     cost: Cost | None = None
 
 
+class Confidence(Struct):
+    """How log-probabilities become the chance that a label is right."""
+
+    reviews: int
+    weights: list[float]  # one per part
+    biases: list[float]  # one per class
+    bends: list[list[float]]  # per predicted class: the log-odds' weights for 1, log c and -log(1 - c)
+
+
+class Unsure(Struct):
+    minimum: float
+    share: float  # of the reviews, those with a label whose confidence is lower
+    accuracy: float | None  # of the other labels, if there are any
+
+
 class Training(Struct):
     examples: int  # distinct labelled reviews
     seconds: float
@@ -169,6 +184,8 @@ class Summary(Struct, kw_only=True):
     label_mass: float | None = None
     fallback: Fallback | None = None
     calibration: Calibration | None = None
+    confidence: Confidence | None = None
+    unsure: Unsure | None = None  # with --min-confidence
     training: Training | None = None
     slices: dict[str, list[Slice]] = {}  # by "domain", "length" and "form"
     notes: list[str] = []  # how a user's file was read

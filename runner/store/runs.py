@@ -23,7 +23,7 @@ from runner.yaml_files import read_yaml
 
 _FILES = ("spec.yaml", "prompts.json", "predictions.jsonl", "validation.jsonl", "metrics.json")
 # Keys of metrics.json that are left out where unknown.
-_OPTIONAL = ("contents", "shots_sent", "replies_with_thought", "is_part", "sample")
+_OPTIONAL = ("contents", "shots_sent", "replies_with_thought", "is_part", "sample", "confidence", "unsure")
 Opening = tuple[Message, ...]
 
 
@@ -48,6 +48,11 @@ class Run:
         if self.summary.score is None:
             raise InputError(f"{self.folder} is incomplete and has no score: run it again to finish it.")
         return self.summary.score
+
+    @property
+    def falls_short(self) -> bool:
+        """Of its --min-score."""
+        return bool(self.summary.score and self.summary.score.macro_f1 < (self.spec.min_score or 0))
 
     @cached_property
     def predictions(self) -> list[Prediction]:

@@ -9,7 +9,8 @@ from runner.errors import InputError
 from runner.spec.run_spec import KINDS, RunSpec
 from runner.spec.trust import check_saved, remember
 from runner.store.runs import Run
-from runner.systems.calibrated import Calibrated
+from runner.systems.calibrated import Calibrated, Fit
+from runner.systems.confident import Confident
 from runner.systems.protocol import System
 
 
@@ -17,6 +18,12 @@ def open_system(spec: RunSpec, resources: Resources) -> System:
     remember(spec.settings())
     system = _open_kind(spec, resources)
     return Calibrated(system) if system.spec.calibrate else system
+
+
+def open_labeller(spec: RunSpec, resources: Resources, fit: bool = True) -> System:
+    """For reviews with no gold labels. A baseline's confidence is fitted unasked, since that costs no request."""
+    system = open_system(spec, resources)
+    return Confident(system) if fit and spec.backend == "baseline" and not system.has_confidence else system
 
 
 def reopen(run: Run, resources: Resources, *, calibrated: bool = True, **how: Any) -> System:
@@ -31,7 +38,13 @@ def reopen(run: Run, resources: Resources, *, calibrated: bool = True, **how: An
             "so its score and calibration no longer hold: run it again."
         )
     system.keep_to(run)
-    return Calibrated(system, run.summary.calibration) if calibrated and run.summary.calibration else system
+    calibration = run.summary.calibration if calibrated else None
+    return Calibrated(system, Fit.saved(run, calibration)) if calibration else system
+
+
+def check_confidence(system: System, minimum: float | None) -> None:
+    if minimum is not None and not system.has_confidence:
+        raise InputError(f"--min-confidence needs a fitted confidence: run {system.name} with --calibrate N.")
 
 
 def _open_kind(spec: RunSpec, resources: Resources) -> System:

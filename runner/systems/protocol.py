@@ -11,7 +11,7 @@ from runner.digest import digest
 from runner.exchange import Usage
 from runner.spec.run_spec import RunSpec
 from runner.store.migrations import identifying_settings
-from runner.store.records import UNANSWERED, Calibration, Prediction, Training
+from runner.store.records import UNANSWERED, Calibration, Confidence, Prediction, Training
 from runner.store.runs import Opening, Run
 from runner.tasks import Review
 
@@ -36,9 +36,9 @@ class Outcome:
     parts: list[list[Prediction]] = field(default_factory=list)  # of a combination: each joined run's predictions
     calibration: Calibration | None = None
     validation: list[Prediction] = field(default_factory=list)  # what that was fitted on
-    held_out: list[Prediction] = field(
-        default_factory=list
-    )  # those reviews again, as the calibrated system labels them
+    confidence: Confidence | None = None
+    # Where a system is fitted as it labels: its labels for reviews with gold ones, each by a fit that did not see it.
+    held_out: list[Prediction] = field(default_factory=list)
 
 
 Predict = Callable[[Sequence[Review]], Outcome]
@@ -72,6 +72,7 @@ class System(ABC):
 
     spec: RunSpec  # with every default resolved
     fitted_on: Sequence[Review] = ()  # reviews that `predict` asks about besides those that it is given
+    has_confidence = False  # whether its predictions get one
 
     @property
     def name(self) -> str:
@@ -113,6 +114,14 @@ class System(ABC):
 
     def warnings_about(self, predictions: Sequence[Prediction]) -> list[str]:
         """Those that count its answers, which may have come from several calls of `predict`."""
+        return []
+
+    def held_out(self) -> list[Prediction]:
+        """Its labels for reviews with gold ones that it has not learnt from, if it can give them for nothing."""
+        return []
+
+    def whole_validation(self) -> list[Prediction]:
+        """Its labels for the whole validation split, if they take only a moment."""
         return []
 
     def covers(self, reviews: list[Review]) -> list[Review]:

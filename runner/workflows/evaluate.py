@@ -14,7 +14,7 @@ from runner.spec.run_spec import RunSpec
 from runner.store.migrations import named_by_format_1
 from runner.store.records import Sample
 from runner.store.runs import Run, check_destination, complete_run, load_run, save_run, signature_in
-from runner.systems.opening import open_system
+from runner.systems.opening import check_confidence, open_system
 from runner.systems.protocol import DryRun, Outcome
 from runner.systems.rounds import Rounds
 from runner.tasks import Review
@@ -32,6 +32,7 @@ class Evaluation:
         self._resources = resources
         self.system = open_system(spec, resources)
         self.spec = self.system.spec
+        check_confidence(self.system, spec.min_confidence)
         self._scored = scored_reviews(self.spec)
         self.reviews = self.system.covers(self._scored.reviews)
         self._reviews_digest = reviews_digest(self.spec, self.reviews)
@@ -98,13 +99,14 @@ class Evaluation:
         return self._sampler.forecast(self.system, counted, saved)
 
     def finished(self) -> Run | None:
-        """This run as its folder has it, if it is complete there and priced the same way."""
+        """This run as its folder has it, if it is complete there with the same prices and minimums."""
         self._choose_folder()
         run = complete_run(self.folder)
         # Format 1 may have scored a trained model on reviews that it had seen. Scoring it again costs nothing.
         if not run or (run.summary.format_version == 1 and run.summary.training):
             return None
-        return run if all(getattr(run.spec, name) == getattr(self.spec, name) for name in PRICES) else None
+        names = (*PRICES, "min_confidence", "min_score")
+        return run if all(getattr(run.spec, name) == getattr(self.spec, name) for name in names) else None
 
     def _predict(self, meter: Meter) -> tuple[list[Review], Outcome, Sample | None]:
         if self._sampler and self.spec.per_request > 1:

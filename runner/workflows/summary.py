@@ -12,6 +12,7 @@ from runner.scoring.metrics import macro_f1
 from runner.scoring.score import count, score, slices
 from runner.scoring.strata import Strata, weighted
 from runner.scoring.totals import cost_of, mean_label_mass
+from runner.scoring.unsure import unsure_of
 from runner.spec.run_spec import LLM, RunSpec
 from runner.store.records import Fallback, Sample, Status, Summary
 from runner.systems.protocol import Outcome
@@ -43,6 +44,8 @@ def summarise(spec: RunSpec, outcome: Outcome, sample: Sample | None = None, **k
         if spec.backend in LLM
         else None,
         calibration=outcome.calibration,
+        confidence=outcome.confidence,
+        unsure=unsure_of(predictions, spec.min_confidence) if complete else None,
         training=outcome.training,
         slices=slices(task, predictions, strata) if complete else {},
         warnings=outcome.warnings,

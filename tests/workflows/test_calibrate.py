@@ -44,10 +44,10 @@ def test_no_review_is_scored_with_a_bias_fitted_on_it_or_its_twin(tmp_path, monk
         def probabilities(self, evidence):
             return evidence[..., 0] * 0 + self.mark
 
-    def fit(self, validation, evidence, keep=True):
-        return Marked({each.text.rstrip("!") for i, each in enumerate(validation) if keep is True or keep[i]})
+    def fit(task, validation, evidence):
+        return calibrated.Fit(task, Marked({each.text.rstrip("!") for each in validation}), None)
 
-    monkeypatch.setattr(calibrated.Calibrated, "_fit", fit)
+    monkeypatch.setattr(calibrated.Fit, "on", fit)
     result = evaluate(knowing(labels), data="r.csv", calibrate=calibrate)
     assert result.metrics["n"] == 80
     for each in result.run.predictions:

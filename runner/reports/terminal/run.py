@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from math import floor
 
 from runner.reports import cells
 from runner.reports.analysis.grouping import Group
@@ -20,7 +21,7 @@ from runner.reports.views import (
 )
 from runner.scoring.score import majority_class, score_counts
 from runner.spec.run_spec import flag_of
-from runner.store.records import UNANSWERED, mostly_unread, unread
+from runner.store.records import UNANSWERED, Unsure, mostly_unread, unread
 from runner.store.runs import Run
 
 SAMPLE_REPLIES = 3
@@ -38,16 +39,28 @@ def run_blocks(run: Run) -> list[Block]:
         *_sampling(run),
         *_answers(run),
         *_learning(run),
+        *([unsure_line(summary.unsure)] if summary.unsure else []),
         *_cost(run),
         *map(Alert, [*majority_warning(run), *summary.warnings]),
     ]
     if summary.stopped:
         blocks.append(Alert(f"Incomplete, so there is no score. {summary.stopped} {CONTINUE}"))
+    if run.falls_short:
+        blocks.append(Alert(shortfall_line(run)))
     return [*blocks, f"Saved in {run.folder}"]
 
 
 def answers_line(statuses: Mapping[str, int]) -> str:
     return f"Answers: {', '.join(cells.by_status(statuses))}."
+
+
+def unsure_line(unsure: Unsure) -> str:
+    rest = "" if unsure.accuracy is None else f" The other labels are {unsure.accuracy:.1%} right."
+    return f"Unsure, with a confidence below {unsure.minimum:g}: {unsure.share:.1%} of the measured reviews.{rest}"
+
+
+def shortfall_line(run: Run) -> str:
+    return f"Macro-F1 {floor(run.score.macro_f1 * 1e4) / 1e4:.4f} is below --min-score {run.spec.min_score:g}."
 
 
 def _standing(run: Run, group: Group) -> list[Block]:

@@ -7,6 +7,7 @@ from runner.reports import cells
 from runner.reports.analysis.grouping import groups
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.reports.terminal import CONTINUE, Alert, Block, Heading
+from runner.reports.terminal.run import shortfall_line
 from runner.reports.terminal.views import below_majority_alerts
 from runner.reports.views import effects_table, leaderboard, seeds_table
 from runner.scoring.tolerance import TOLERANCE
@@ -39,6 +40,7 @@ def sweep_blocks(
     blocks += [
         Alert(f"{run.folder}: most answers gave no label.") for run in runs if mostly_unread(run.summary.statuses)
     ]
+    blocks += [Alert(f"{run.folder}: {shortfall_line(run)}") for run in winners or runs if run.falls_short]
     blocks += [Alert(f"Cell {name} did not finish: {cause}") for name, cause in failures.items()]
     if failures:
         blocks.append(Alert(CONTINUE))

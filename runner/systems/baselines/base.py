@@ -4,14 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
+from runner.atomic import write_atomically
 from runner.backends.local.checkpoint import Checkpoint, pin
 from runner.backends.local.devices import with_dtype
 from runner.backends.resources import Resources
-from runner.data.datasets.sources import save_reviews, training_reviews
-from runner.errors import InputError, require_extra
+from runner.data.cleaning import clean
+from runner.data.datasets.own import read_copy
+from runner.data.datasets.sources import has_splits, save_reviews, training_reviews, validation_reviews
+from runner.digest import digest
+from runner.errors import InputError, explained, require_extra
+from runner.locations import cache_folder
+from runner.progress import log
 from runner.spec.run_spec import RunSpec, flag_of
+from runner.store.records import Prediction
 from runner.systems.protocol import Outcome, System
 from runner.tasks import Review
+
+HELD_OUT, HELD_OUT_FOR_ENCODERS = 20_000, 5000  # the most reviews that a confidence is fitted on
 
 
 class Baseline(System):
@@ -27,6 +38,26 @@ class Baseline(System):
     def predict(self, reviews: Sequence[Review]) -> Outcome:
         self._resources.activate(None)  # frees the memory of an LLM that ran before
         return super().predict(reviews)
+
+    def held_out(self) -> list[Prediction]:
+        """Kept beside the models, without the texts: it can take longer than the labelling that it is for."""
+        spec = self.spec
+        data = spec.data if has_splits(spec) else validation_reviews(spec)
+        path = cache_folder() / "models" / f"held-out-{digest([self.digest, data, spec.sample_seed])}"
+        if path.is_file():
+            return read_copy(path, list[Prediction])
+        log.info("Labelling held-out reviews, once, to fit the confidence on.")
+        predictions = self._predict_held_out()
+        for each in predictions:
+            each.text = digest(clean(each.text))  # which is enough to keep twins together
+        with explained(f"write to {path}"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, msgspec.json.encode(predictions))
+        return predictions
+
+    def _predict_held_out(self) -> list[Prediction]:
+        count = HELD_OUT_FOR_ENCODERS if self.spec.dtype else HELD_OUT
+        return self.predict(validation_reviews(self.spec, count)).predictions
 
     def save(self, folder: Path) -> dict[str, Path]:
         return save_reviews(self.spec, "pool", folder)

@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 
 from runner.atomic import write_atomically
 from runner.backends.resources import Resources
-from runner.data.datasets.sources import validation_reviews
+from runner.data.datasets.sources import has_splits, validation_reviews
 from runner.data.spelling import RESPELLINGS, as_learnt, respelled
 from runner.digest import digest
 from runner.errors import InputError, explained
 from runner.progress import log
 from runner.spec.run_spec import RunSpec, Text, Train
 from runner.store.inputs import copy_folder
-from runner.store.records import Training
+from runner.store.records import Prediction, Training
 from runner.systems.baselines.base import Baseline, refuse, with_encoder_defaults
 from runner.systems.baselines.examples import stopping_reviews
 from runner.systems.baselines.overlap import is_scoring, refuse_seen
@@ -132,6 +132,11 @@ class KeptBaseline(Baseline):
         if is_scoring(self.spec, self._model.card.source, reviews):
             refuse_seen(self.spec, reviews, set(self._model.card.seen))
         return self._model.outcome(self.spec, reviews)
+
+    def _predict_held_out(self) -> list[Prediction]:
+        if self._model.card.source == "file" and has_splits(self.spec):
+            raise InputError(f"{self.spec.model} was trained on a file of yours: give another labelled one as --data.")
+        return super()._predict_held_out()
 
     def save(self, folder: Path) -> dict[str, Path]:
         return {"model": copy_folder(self._model.folder, folder / "model")}

@@ -10,9 +10,11 @@ import msgspec
 
 from runner.backends.local.checkpoint import Checkpoint
 from runner.backends.resources import Resources
+from runner.data.datasets.sources import has_splits
 from runner.errors import InputError, require_extra
 from runner.spec.aliases import alias_of
 from runner.spec.run_spec import RunSpec, default_train
+from runner.store.records import Prediction
 from runner.systems.baselines.base import pinned, refuse, with_encoder_defaults
 from runner.systems.baselines.examples import Examples, collected_with_stopping, training_source, with_early_stopping
 from runner.systems.baselines.kept import CHECKPOINTS
@@ -38,6 +40,9 @@ class LinearBaseline(Trainable):
         from runner.systems.baselines.linear.training import fit_linear
 
         return fit_linear(self.spec, self._recipe, examples, folder)
+
+    def whole_validation(self) -> list[Prediction]:
+        return self.held_out() if has_splits(self.spec) and not self.spec.pool else []
 
 
 class FineTunedBaseline(Trainable):

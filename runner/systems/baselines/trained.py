@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec import structs
 
 from runner.backends.resources import Resources
-from runner.data.datasets.sources import validation_reviews
+from runner.data.datasets.sources import has_splits, validation_reviews
+from runner.data.sampling import stratified_sample
 from runner.data.spelling import learnt_way
 from runner.digest import digest
 from runner.errors import InputError
@@ -20,7 +22,7 @@ from runner.progress import log
 from runner.spec.run_spec import RunSpec, default_train
 from runner.store.inputs import copy_folder
 from runner.store.records import Prediction, Training
-from runner.systems.baselines.base import Baseline
+from runner.systems.baselines.base import HELD_OUT, Baseline
 from runner.systems.baselines.examples import Examples, Sample, collected, for_training, training_source, twin_key
 from runner.systems.baselines.kept import FORMAT_VERSION, Card, KeptModel, make_once, read_model, task_file
 from runner.systems.baselines.manifest import INPUT, MANIFEST, Fold, Manifest, Plan, read_manifest
@@ -100,6 +102,17 @@ class Trainable(Baseline):
             "are scored or calibrated on."
         )
         return _noted(self._model(plan.folds[0]).outcome(self.spec, reviews), note, left_out=plan.left_out)
+
+    def _predict_held_out(self) -> list[Prediction]:
+        """A pool's own rows are more like the reviews to label than a built-in split is."""
+        if not self.spec.pool or not has_splits(self.spec):
+            return super()._predict_held_out()
+        if self.kind == "linear":
+            return self.predict(stratified_sample(self._rows.train, HELD_OUT, self.spec.sample_seed)).predictions
+        # Cross-validation would fine-tune five more models, and this one was not trained on its early-stopping reviews.
+        reviews = self._examples(()).stopping
+        predictions = self.predict([Review(each.id, each.text, None, each.domain) for each in reviews]).predictions
+        return [structs.replace(each, gold=review.label) for each, review in zip(predictions, reviews, strict=True)]
 
     def _labeller(self, plan: Plan) -> KeptModel:
         """The model on all the rows, unless that means hours of fine-tuning a second one only to add the twins."""
