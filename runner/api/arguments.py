@@ -39,13 +39,21 @@ def configured(config: Location | None, given: Settings) -> Settings:
 def plain(settings: Settings) -> tuple[Settings, Backend | None]:
     """The settings as YAML could hold them, and apart from them the user's own backend."""
     given = {name: value for name, value in settings.items() if value is not None}
-    given |= {name: as_file(given[name]) for name in ("data", "pool") if not isinstance(given.get(name, ""), str)}
+    if "data" in given:
+        given["data"] = _source(given["data"])
+    if (pool := given.get("pool")) is not None:
+        given["pool"] = list(map(_source, pool)) if isinstance(pool, list | tuple) else _source(pool)
     backend = given.get("backend", "")
     if isinstance(backend, str):
         return given, None
     if not callable(getattr(backend, "respond", None)):
         raise InputError("`backend` must be vllm, transformers, openai, or an object with a `respond` method.")
     return {"model": type(backend).__name__, **given, "backend": "custom"}, backend
+
+
+def _source(reviews: "Location | DataFrame") -> str | Path:
+    """Text stays text, since it may name a built-in set."""
+    return reviews if isinstance(reviews, str) else as_file(reviews)
 
 
 def as_file(table: "Location | DataFrame") -> Path:

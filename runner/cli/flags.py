@@ -11,6 +11,7 @@ from runner.spec.run_spec import SETTINGS, RunSpec, choices_of, flag_of
 
 Command = Callable[..., None]
 _NOT_FLAGS = ("sources", "inputs")
+_REPEATED = ("option", "pool")
 _BACKENDS = "vllm|transformers|openai"
 
 
@@ -31,7 +32,7 @@ def setting_flags(
             if default not in (None, "", {}):
                 shown["help"] += f" Default: {default}."
             metavar = _BACKENDS if name == "backend" else about.metavar or "|".join(choices_of(name)) or "N"
-            command = click.option(flag_of(name), name, metavar=metavar, multiple=name == "option", **shown)(command)
+            command = click.option(flag_of(name), name, metavar=metavar, multiple=name in _REPEATED, **shown)(command)
         return command
 
     return decorate
@@ -44,7 +45,8 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     for key, value in map(parse_option, flags.get("option", ())):
         if options.setdefault(key, value) != value:
             raise InputError(f"--option {key} is given twice, with different values.")
-    return {name: value for name, value in (flags | {"option": options or None}).items() if value is not None}
+    repeated = {"option": options or None, "pool": flags.get("pool") or None}
+    return {name: value for name, value in (flags | repeated).items() if value is not None}
 
 
 def refuse_repeats(command: click.Command, arguments: list[str]) -> None:

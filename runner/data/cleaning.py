@@ -20,6 +20,11 @@ def clean(text: str) -> str:
     return _RUN.sub(r"\1\1", " ".join(words))
 
 
+def twin_key(text: str) -> str:
+    """Equal for twins. Reviews of emoji alone clean to nothing, and are not all twins."""
+    return clean(text) or text
+
+
 def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Unicode normalisation takes quadratic time on a run of combining marks, so a long run goes in pieces."""
     if len(text) < 1000:

@@ -1,6 +1,6 @@
 """Every setting of a run, declared once. Flags, YAML keys and Python keywords all come from here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -20,7 +20,7 @@ KINDS = {
     "combine": "runner.systems.combination:Combination",
 }
 EVERY = KINDS.keys()
-BUILT_IN = ("kazsandra", "sample")  # any other --data is a file
+BUILT_IN = ("kazsandra", "sample")  # any other --data or --pool is a file
 
 Train = Literal["rus", "ib", "ros"]
 Text = Literal["raw", "cleaned", "latin", "russian-letters", "cyrillic"]
@@ -91,8 +91,8 @@ class RunSpec:
         None, EVERY, "reviews", "Score only as many as a 95% interval of ±M needs.", minimum=0, metavar="M"
     )
     sample_seed: int = setting(0, EVERY, "reviews", "Seed for the --limit or --margin sample.", minimum=0)
-    pool: str | None = setting(
-        None, MODELS, "system", "Your own labelled file to take shots or training data from.", metavar="FILE"
+    pool: str | tuple[str, ...] | None = setting(
+        None, MODELS, "system", "Shots or training data: your file, kazsandra or sample. Repeatable.", metavar="SOURCE"
     )
     data_dir: str | None = setting(
         None, EVERY, "how", "A folder with the KazSAnDRA zips (or KAZSANDRA_DIR). Default: download.", metavar="DIR"
@@ -150,7 +150,7 @@ class RunSpec:
     )
 
     train: Train | None = setting(
-        None, ("baseline",), "system", "Undersampled, as collected, or oversampled. Default: rus; ib with --pool."
+        None, ("baseline",), "system", "Undersampled, as collected, or oversampled. Default: rus; ib with your --pool."
     )
     train_size: int | None = setting(
         None, ("baseline",), "system", "Train on a sample of N reviews. Default: all.", minimum=2, metavar="N"
@@ -169,6 +169,21 @@ class RunSpec:
     def retrieves(self) -> bool:
         """Whether each review has shots of its own."""
         return self.shots > 0 and self.select in ("similar", "guided")
+
+    @property
+    def pool_files(self) -> list[str]:
+        return files_in(self.pool)
+
+    @property
+    def public_pool(self) -> str | None:
+        """The built-in set that it learns from, alone or beside `pool_files`."""
+        if self.pool is None:
+            return "sample" if self.data == "sample" else "kazsandra"
+        return next((name for name in pools_in(self.pool) if name in BUILT_IN), None)
+
+    @property
+    def pool_name(self) -> str:
+        return " + ".join(pools_in(self.pool)) or "the training set"
 
     def file_of(self, name: str) -> str:
         """Where to read a setting that names a file."""
@@ -196,8 +211,17 @@ def choices_of(name: str) -> list[str]:
     return [word for part in (kind, *get_args(kind)) for word in get_args(part) if isinstance(word, str)]
 
 
-def default_train(pool: str | None) -> Train:
-    return "ib" if pool else "rus"
+def pools_in(pool: str | Sequence[str] | None) -> list[str]:
+    """One pool is saved as a name, and several as a list."""
+    return [pool] if isinstance(pool, str) else list(pool or ())
+
+
+def files_in(pool: str | Sequence[str] | None) -> list[str]:
+    return [name for name in pools_in(pool) if name not in BUILT_IN]
+
+
+def default_train(pool: str | Sequence[str] | None) -> Train:
+    return "ib" if files_in(pool) else "rus"
 
 
 def default_screen(select: str | None) -> bool:

@@ -11,6 +11,7 @@ import msgspec
 
 from runner.errors import InputError, check_utf8, did_you_mean
 from runner.spec.aliases import aliases
+from runner.spec.pools import checked_pools, in_order
 from runner.spec.run_spec import API, BUILT_IN, KINDS, LOCAL, MODELS, SETTINGS, RunSpec, choices_of, flag_of
 
 Settings = dict[str, Any]
@@ -39,11 +40,9 @@ def make_spec(given: Mapping[str, Any]) -> RunSpec:
         if backend not in SETTINGS[name].backends and value != getattr(defaults, name):
             raise InputError(f"{flag_of(name)} does not apply to the {backend} backend.")
     _refuse_secrets(values)
-    if "pool" in values and not values.get("inputs") and not Path(values["pool"]).is_file():
-        raise InputError(f"--pool {values['pool']} is not a file.")
     for value in values.values():
         check_utf8(value)
-    spec = RunSpec(**values)
+    spec = checked_pools(RunSpec(**values))
     _ = spec.loaded_task  # refuses a bad one
     return spec
 
@@ -62,6 +61,8 @@ def normalised(given: Mapping[str, Any], backend: str | None = None) -> Settings
     values = {
         name: value for name, value in anchored(values | {"backend": backend}, Path.cwd()).items() if name in values
     }
+    if "pool" in values:
+        values["pool"] = in_order(values["pool"])
     if backend in MODELS and backend != "custom" and (alias := aliases().get(values.get("model", ""))):
         if backend not in API and "/" not in alias.model:
             advice = "use --backend openai" if backend in LOCAL else "it has no weights to fine-tune"
@@ -100,7 +101,7 @@ def anchored(settings: Settings, folder: Path) -> Settings:
         return str((folder / Path(value).expanduser()).resolve()) if isinstance(value, str | Path) else value
 
     def is_path(name: str, value: str) -> bool:
-        if name == "data":
+        if name in ("data", "pool"):
             return value not in BUILT_IN
         if name == "task":
             return value.endswith((".yaml", ".yml")) or len(Path(value).parts) > 1
@@ -109,9 +110,11 @@ def anchored(settings: Settings, folder: Path) -> Settings:
         if name == "model":
             has_weights = (Path(absolute(value)) / "config.json").is_file() or value.startswith((".", "~"))
             return has_weights and value not in aliases() and settings.get("backend") not in ("openai", "custom")
-        return name in ("pool", "data_dir")
+        return name == "data_dir"
 
     paths = {name: absolute(value) for name, value in settings.items() if type(value) is str and is_path(name, value)}
+    if isinstance(settings.get("pool"), list | tuple):
+        paths["pool"] = tuple(each if each in BUILT_IN else absolute(each) for each in settings["pool"])
     if isinstance(settings.get("sources"), list | tuple):
         paths["sources"] = tuple(map(absolute, settings["sources"]))
     if isinstance(settings.get("inputs"), dict):
@@ -139,6 +142,8 @@ def _convert(name: str, value: Any) -> Any:
         value = str(Path(value).absolute())
     elif type(value).__module__ == "numpy":
         value = value.item()
+    elif name == "pool" and isinstance(value, list | tuple):
+        value = [str(Path(each).absolute()) if hasattr(each, "__fspath__") else each for each in value]
     elif name == "price" and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
     elif type(value) is int and str in (kind, *get_args(kind)):

@@ -12,12 +12,13 @@ from runner.errors import InputError
 from runner.progress import log
 from runner.scoring.pairing import check_comparable
 from runner.scoring.totals import total_usage, total_usd
-from runner.spec.run_spec import RunSpec, default_train, flag_of
+from runner.spec.run_spec import RunSpec, flag_of
 from runner.store.inputs import check_inputs
 from runner.store.records import UNANSWERED, Prediction
 from runner.store.runs import Run, copy_run, load_run
 from runner.store.served import UNKNOWN, ServedModel
 from runner.systems.calibration import evidence_of, relabel, softmax
+from runner.systems.labels_used import labels_used_by
 from runner.systems.opening import reopen
 from runner.systems.protocol import DryRun, Outcome, System
 from runner.tasks import Review
@@ -98,7 +99,7 @@ class Combination(System):
         busy = sum(outcome.devices * spent for outcome, spent in zip(outcomes, seconds, strict=True))
         return Outcome(
             predictions,
-            labels_used=self._labels_used(),
+            labels_used=labels_used_by(self._runs),
             devices=busy / (sum(seconds) or 1),
             # A folder has only the total of its tokens, and --margin takes some of its reviews.
             tokens=total_usage(outcome.tokens for outcome in outcomes) if self.spec.margin is None else None,
@@ -135,21 +136,6 @@ class Combination(System):
         elif [review.id for review in reviews] == [each.id for each in run.predictions]:
             outcome.tokens = cost.tokens
         return replace(outcome, predictions=[stored[review.id, review.text] for review in reviews])
-
-    def _labels_used(self) -> int | None:
-        """Parts that learn from the same set share its labels. Of samples of it, only those with one seed do."""
-        by_source: dict[tuple[str, int | None], int] = {}
-        whole = set[str]()
-        for run in self._runs:
-            if run.summary.labels_used is None:
-                return None
-            source = run.spec.pool or run.spec.train or default_train(None)
-            own = run.summary.labels_used - (run.summary.calibration.reviews if run.summary.calibration else 0)
-            key = source, run.spec.seed if run.spec.train_size else None
-            by_source[key] = max(own, by_source.get(key, 0))
-            if run.spec.backend == "baseline" and not run.spec.train_size:
-                whole.add(source)
-        return sum(own for (source, seed), own in by_source.items() if seed is None or source not in whole)
 
 
 def _on_their_reviews(spec: RunSpec, runs: Sequence[Run]) -> RunSpec:

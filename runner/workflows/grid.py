@@ -88,13 +88,17 @@ def read_grid(source: str | Path, overrides: Settings) -> Grid:
             k: v for k, v in settings.items() if k not in for_others or settings.get("backend") in SETTINGS[k].backends
         }
         shown = {key: value for key, value in each.items() if key in own and key not in given}
-        name = ", ".join(f"{key}={value}" for key, value in shown.items()) or path.stem
+        name = ", ".join(f"{key}={_written(key, value)}" for key, value in shown.items()) or path.stem
         try:
             cells.append(GridCell(name, shown, *_specs(own, file)))
         except InputError as error:
             raise InputError(f"{path}, cell {name}: {error}") from error
     budgets = [cell.spec.budget for cell in cells if cell.spec.budget is not None]
     return Grid(path.stem, cells, min(budgets, default=None), _choice(file, path))
+
+
+def _written(name: str, value: object) -> object:
+    return "+".join(map(str, value)) if name == "pool" and isinstance(value, list) else value
 
 
 def _for_baselines(file: _SweepFile, overrides: Settings) -> Settings:

@@ -8,11 +8,12 @@ from typing import TypeVar
 
 import msgspec
 
+from runner.data.datasets.pools import joined
 from runner.data.datasets.reviewset import ReviewSet
 from runner.errors import InputError, explained
 from runner.progress import log
 from runner.spec.run_spec import RunSpec
-from runner.tasks import Label, Task
+from runner.tasks import Label, Review, Task
 
 T = TypeVar("T")
 
@@ -22,19 +23,30 @@ class _Reading:
     """Equal where the same bytes are read in the same way. A file's size and time can miss a quick edit."""
 
     setting: str
+    path: Path
     source: tuple[object, ...]
     spec: RunSpec = field(compare=False)
 
 
 def own_reviews(spec: RunSpec, setting: str) -> ReviewSet:
-    path, flags = Path(spec.file_of(setting)), (spec.text_column, spec.label_column, spec.encoding, spec.pool_encoding)
-    return _read(_Reading(setting, (path.absolute(), digest_of_file(path), spec.loaded_task.source, flags), spec))
+    """Several pool files come as one set, which is also how a run folder keeps them."""
+    files = spec.pool_files if setting == "pool" and setting not in spec.inputs else [spec.file_of(setting)]
+    how = spec.loaded_task.source, spec.text_column, spec.label_column, spec.encoding, spec.pool_encoding
+    sets = [
+        _read(_Reading(setting, path, (path.absolute(), digest_of_file(path), how), spec)) for path in map(Path, files)
+    ]
+    if len(sets) == 1:
+        return sets[0]
+    reviews: tuple[Review, ...] = ()
+    for number, found in enumerate(sets, 1):
+        numbered = (Review(f"{number}:{each.id}", each.text, each.label, each.domain) for each in found.reviews)
+        reviews = joined(reviews, tuple(numbered))
+    return ReviewSet(list(reviews))
 
 
 @lru_cache(maxsize=8)
 def _read(reading: _Reading) -> ReviewSet:
-    spec, setting = reading.spec, reading.setting
-    path = Path(spec.file_of(setting))
+    spec, setting, path = reading.spec, reading.setting, reading.path
     if setting in spec.inputs:
         found = _saved_reviews(path, spec)
     else:

@@ -10,12 +10,13 @@ import msgspec
 
 from runner.data.datasets.kazsandra import published_reviews, source_task
 from runner.data.datasets.own import own_reviews
+from runner.data.datasets.pools import Public, joined
 from runner.data.datasets.published import published
 from runner.data.datasets.reviewset import ReviewSet
 from runner.data.sampling import FEWEST, margin_order, resampled, stratified_order, stratified_sample
 from runner.digest import digest
 from runner.errors import InputError
-from runner.spec.run_spec import BUILT_IN, RunSpec, default_train
+from runner.spec.run_spec import BUILT_IN, RunSpec, default_train, files_in
 from runner.tasks import Label, Review, Task
 
 
@@ -53,21 +54,25 @@ def validation_reviews(spec: RunSpec, count: int | None = None) -> list[Review]:
 def training_reviews(spec: RunSpec) -> list[Review]:
     """A baseline's training set, or the pool that an LLM's shots come from."""
     way = spec.train or default_train(spec.pool)
-    if spec.pool:
+    if spec.pool_files:
         reviews = own_reviews(spec, "pool").reviews
-    elif spec.data == "sample":
-        reviews = _built_in(spec, "train", "--pool").reviews
+        if spec.public_pool:
+            reviews = list(joined(_public_part(spec), tuple(reviews)))
+    elif spec.public_pool == "sample":
+        reviews = _built_in(spec, "sample", "train", "--pool").reviews
     else:
-        reviews = _built_in(spec, f"train_{way}", "--pool").reviews
+        reviews = _built_in(spec, "kazsandra", f"train_{way}", "--pool").reviews
         # Where a task joins ratings, the published set's equal classes are no longer equal.
         return resampled(reviews, way, 0) if _is_derived(spec.loaded_task) else reviews
     return resampled(reviews, way if spec.backend == "baseline" else "ib", spec.seed)
 
 
 def training_counts(spec: RunSpec) -> list[int]:
-    """Each class's reviews in the training data as collected, before any resampling."""
+    """Each class's reviews in the training data as collected, before resampling. The user's, if there are any."""
     task, counts = spec.loaded_task, Counter[Label | None]()
-    if spec.pool or spec.data == "sample":
+    if spec.pool_files:
+        counts.update(each.label for each in own_reviews(spec, "pool").reviews)
+    elif spec.public_pool == "sample":
         counts.update(each.label for each in training_reviews(replace(spec, train="ib")))
     elif not _is_derived(task):
         return published(task.name).training_counts
@@ -86,7 +91,7 @@ def majority_label(spec: RunSpec) -> Label:
 
 def save_reviews(spec: RunSpec, setting: str, folder: Path) -> dict[str, Path]:
     """A copy of the reviews in the user's --data or --pool, without the file's other columns."""
-    if getattr(spec, setting) in (None, *BUILT_IN):
+    if not files_in(getattr(spec, setting)):
         return {}
     (folder / f"{setting}.json").write_bytes(msgspec.json.encode(own_reviews(spec, setting)))
     return {setting: folder / f"{setting}.json"}
@@ -101,13 +106,19 @@ def reviews_digest(spec: RunSpec, reviews: Sequence[Review]) -> str:
 
 
 def _split(spec: RunSpec, split: str) -> ReviewSet:
-    return _built_in(spec, split, "--data") if has_splits(spec) else own_reviews(spec, "data")
+    return _built_in(spec, spec.data, split, "--data") if has_splits(spec) else own_reviews(spec, "data")
 
 
-def _built_in(spec: RunSpec, part: str, flag: str) -> ReviewSet:
+def _public_part(spec: RunSpec) -> tuple[Review, ...]:
+    """Of KazSAnDRA, the undersampled set whatever --train says: its class shares would not be the user's anyway."""
+    alone = replace(spec, pool=spec.public_pool, train="rus" if spec.public_pool == "kazsandra" else "ib")
+    return tuple(Public(each.id, each.text, each.label, each.domain) for each in training_reviews(alone))
+
+
+def _built_in(spec: RunSpec, source: str, part: str, flag: str) -> ReviewSet:
     task = spec.loaded_task
     _require_ratings(task, flag)
-    if spec.data == "sample":
+    if source == "sample":
         with (Path(__file__).parent / "sample" / f"{part}.csv").open(encoding="utf-8", newline="") as file:
             rows = csv.DictReader(file)
             return _by_rating(task, (Review(row["id"], row["text"], int(row["label"]), row["domain"]) for row in rows))

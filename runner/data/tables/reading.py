@@ -62,7 +62,8 @@ def flagged_column(table: FileTable, spec: RunSpec, holds: str) -> int | None:
             return table.only(found, holds, flag)
     # A name that no file of the run has is a typo, and must not lead to another column.
     if not any(
-        other.named(flag_names(value)) for other in other_tables(table, spec, spec.data, spec.pool, *spec.sources)
+        other.named(flag_names(value))
+        for other in other_tables(table, spec, spec.data, *spec.pool_files, *spec.sources)
     ):
         raise InputError(
             f"{table.path} has no column {value!r} ({flag}): its header has {table.listed()}."

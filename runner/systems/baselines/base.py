@@ -11,8 +11,8 @@ from runner.backends.local.checkpoint import Checkpoint, pin
 from runner.backends.local.devices import with_dtype
 from runner.backends.resources import Resources
 from runner.data.cleaning import clean
-from runner.data.datasets.own import read_copy
-from runner.data.datasets.sources import has_splits, save_reviews, training_reviews, validation_reviews
+from runner.data.datasets.own import own_reviews, read_copy
+from runner.data.datasets.sources import has_splits, save_reviews, validation_reviews
 from runner.digest import digest
 from runner.errors import InputError, explained, require_extra
 from runner.locations import cache_folder
@@ -32,7 +32,7 @@ class Baseline(System):
         self.spec, self._resources = spec, resources
 
     def contents(self) -> Mapping[str, object]:
-        pool = {"pool": training_reviews(replace(self.spec, train="ib"))} if self.spec.pool else {}
+        pool = {"pool": own_reviews(self.spec, "pool").reviews} if self.spec.pool_files else {}
         return {name: part for name, part in self.identity.items() if name != "model"} | pool
 
     def predict(self, reviews: Sequence[Review]) -> Outcome:

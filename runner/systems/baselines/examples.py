@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.data.cleaning import clean
+from runner.data.cleaning import clean, twin_key
+from runner.data.datasets.pools import Public, parts, weighted
 from runner.data.datasets.sources import training_reviews, validation_reviews
 from runner.data.sampling import resampled, stratified_sample
 from runner.data.spelling import as_learnt
@@ -46,15 +47,8 @@ class Sample(Examples):
 
 
 def training_source(spec: RunSpec) -> str:
-    """Where the training reviews come from: "file", "sample" or "kazsandra"."""
-    if spec.pool:
-        return "file"
-    return "sample" if spec.data == "sample" else "kazsandra"
-
-
-def twin_key(text: str) -> str:
-    """Equal for twins. Reviews of emoji alone clean to nothing, and are not all twins."""
-    return clean(text) or text
+    """Where the training reviews come from: "file" if any do, or else "sample" or "kazsandra"."""
+    return "file" if spec.pool_files else str(spec.public_pool)
 
 
 def collected(spec: RunSpec) -> Examples:
@@ -75,7 +69,7 @@ def for_training(spec: RunSpec, rows: Examples) -> Examples:
     if len(present) < (len(task.labels) if task.ratings else 2):
         missing = " or ".join([str(label) for label in task.labels if label not in present][:5])
         needed = "every class" if task.ratings else "two classes"
-        raise InputError(f"{spec.pool} has no review labelled {missing}: training needs {needed}.")
+        raise InputError(f"{spec.pool_name} has no review labelled {missing}: training needs {needed}.")
     way = spec.train or default_train(spec.pool)
     if spec.train_size and rows.exceeds(spec.train_size):
         drawn = _drawn(list(dict.fromkeys(rows.train)), spec.train_size, spec.seed)
@@ -83,20 +77,20 @@ def for_training(spec: RunSpec, rows: Examples) -> Examples:
     # A sample of the published RUS set has equal classes, and one of the ROS set has lost its copies.
     if training_source(spec) == "kazsandra" and not (isinstance(rows, Sample) and way == "ros"):
         return rows
-    return replace(rows, train=resampled(rows.train, way, spec.seed))
+    return replace(rows, train=weighted(resampled(rows.train, way, spec.seed)))
 
 
 def _drawn(reviews: Sequence[Review], count: int, seed: int) -> list[Review]:
-    """One of each class, then in proportion. A larger sample contains a smaller one.
+    """One of each class, then in proportion, and public ones after the user's. A larger sample contains a smaller one.
 
     A review's turn does not depend on the others, so leaving twins out of a pool only replaces them in its sample.
     """
-    classes: defaultdict[Label | None, list[tuple[str, int]]] = defaultdict(list)
+    classes: defaultdict[tuple[bool, Label | None], list[tuple[str, int]]] = defaultdict(list)
     for index, each in enumerate(reviews):
-        classes[each.label].append((digest([seed, each.id, each.text]), index))
+        classes[isinstance(each, Public), each.label].append((digest([seed, each.id, each.text]), index))
     turns = sorted(
-        (rank > 0, (rank + 0.5) / len(members), draw, index)
-        for members in classes.values()
+        (rank > 0 or (public and (False, label) in classes), public, (rank + 0.5) / len(members), draw, index)
+        for (public, label), members in classes.items()
         for rank, (draw, index) in enumerate(sorted(members)[:count])
     )
     return [reviews[index] for index in sorted(index for *_, index in turns[:count])]
@@ -110,12 +104,14 @@ def with_early_stopping(spec: RunSpec, rows: Examples, count: int | None) -> Exa
 
     train = examples.train
     # Whole groups of twins are held out, since oversampling repeats reviews.
-    distinct = list({clean(each.text): each for each in train}.values())
+    *own, distinct = parts(list({clean(each.text): each for each in train}.values()))
     held = stratified_sample(distinct, count or max(1, round(HELD_OUT_SHARE * len(distinct))), spec.seed)
+    for few in own:  # beside public ones
+        held += stratified_sample(few, int(HELD_OUT_SHARE * len(few)), spec.seed)
     held_texts = {clean(each.text) for each in held}
     rest = [each for each in train if clean(each.text) not in held_texts]
     if {each.label for each in rest} != {each.label for each in train}:
-        source = f"--train-size {spec.train_size}" if isinstance(examples, Sample) else spec.pool
+        source = f"--train-size {spec.train_size}" if isinstance(examples, Sample) else spec.pool_name
         raise InputError(
             f"{source} has too few reviews to hold out {len(held):,} for early stopping and train on every class: "
             "add reviews, or lower --option early_stopping_reviews."

@@ -112,7 +112,7 @@ def _with_recipe(spec: RunSpec, kind: type[Recipe], default: dict[str, Any]) -> 
     # Release 0.1.0 knew only bundled tasks, and saved specs that spell everything out but name no version.
     is_old = spec.task in TASKS and _is_spelled_out(spec, default)
     recipe = resolve(kind, spec.model, default | {"version": 1 if is_old else 2} | spec.option)
-    matches_shares = spec.pool and train == "ib"
+    matches_shares = spec.pool_files and train == "ib"
     bounds_slopes = kind is Svm and training_source(spec) != "kazsandra"
     if not matches_shares and not bounds_slopes:  # the versions give one model, so it keeps one key
         recipe = msgspec.structs.replace(recipe, version=1)

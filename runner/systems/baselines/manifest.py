@@ -39,7 +39,7 @@ class Manifest(Struct, frozen=True):
 
 def read_manifest(spec: RunSpec) -> Manifest | None:
     """None unless the spec is a run's, with the model and the pool that the run had."""
-    if INPUT not in spec.inputs or (spec.pool and "pool" not in spec.inputs):
+    if INPUT not in spec.inputs or (spec.pool_files and "pool" not in spec.inputs):
         return None
     if not (path := Path(spec.inputs[INPUT], MANIFEST)).exists():
         return None

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from runner.data.cleaning import twin_key
+from runner.data.datasets.pools import own_part
 from runner.data.datasets.sources import scored_reviews, validation_reviews
 from runner.data.sampling import stratified_folds
 from runner.digest import digest
 from runner.errors import InputError
 from runner.spec.run_spec import RunSpec
-from runner.systems.baselines.examples import Examples, twin_key
+from runner.systems.baselines.examples import Examples
 from runner.tasks import Label, Review
 
 FOLDS = 5
@@ -43,7 +45,9 @@ def held_out_twins(spec: RunSpec, rows: Examples, keys: set[str]) -> list[set[st
     if not overlap:
         return []
     rest = rows.without(keys)
-    if _enough(rest.train, rows.train) and _enough(rest.stopping, rows.stopping):
+    # Public reviews cannot make up for the user's, or the score would be of a model that had none of them.
+    own = own_part(rest.train), own_part(rows.train)
+    if _enough(rest.train, rows.train) and _enough(*own) and _enough(rest.stopping, rows.stopping):
         return [{key for _, _, key in overlap}]
 
     dealt = stratified_folds(overlap, FOLDS)
@@ -53,7 +57,7 @@ def held_out_twins(spec: RunSpec, rows: Examples, keys: set[str]) -> list[set[st
         # Of many topics, one with a single review is simply missed.
         if any(label not in left and (spec.loaded_task.ratings or len(left) < 2) for left in classes):
             raise InputError(
-                f"{spec.pool or 'The training set'} overlaps the scored reviews, and has too few different reviews "
+                f"The scored reviews overlap {spec.pool_name}, which has too few different reviews "
                 f"labelled {label} to cross-validate: add some."
             )
     return folds

@@ -12,6 +12,8 @@ import msgspec
 from msgspec import structs
 
 from runner.backends.resources import Resources
+from runner.data.cleaning import twin_key
+from runner.data.datasets.pools import Public, own_part, parts, to_fit_on
 from runner.data.datasets.sources import has_splits, validation_reviews
 from runner.data.sampling import stratified_sample
 from runner.data.spelling import learnt_way
@@ -23,7 +25,7 @@ from runner.spec.run_spec import RunSpec, default_train
 from runner.store.inputs import copy_folder
 from runner.store.records import Prediction, Training
 from runner.systems.baselines.base import HELD_OUT, Baseline
-from runner.systems.baselines.examples import Examples, Sample, collected, for_training, training_source, twin_key
+from runner.systems.baselines.examples import Examples, Sample, collected, for_training, training_source
 from runner.systems.baselines.kept import FORMAT_VERSION, Card, KeptModel, make_once, read_model, task_file
 from runner.systems.baselines.manifest import INPUT, MANIFEST, Fold, Manifest, Plan, read_manifest
 from runner.systems.baselines.overlap import fingerprint, held_out_twins, is_scoring, scored_twins
@@ -105,12 +107,16 @@ class Trainable(Baseline):
 
     def _predict_held_out(self) -> list[Prediction]:
         """A pool's own rows are more like the reviews to label than a built-in split is."""
-        if not self.spec.pool or not has_splits(self.spec):
+        if not self.spec.pool_files or not has_splits(self.spec):
             return super()._predict_held_out()
         if self.kind == "linear":
-            return self.predict(stratified_sample(self._rows.train, HELD_OUT, self.spec.sample_seed)).predictions
+            if any(isinstance(each, Public) for each in to_fit_on(self._rows.train)):  # the user's are too few
+                return super()._predict_held_out()
+            return self.predict(
+                stratified_sample(own_part(self._rows.train), HELD_OUT, self.spec.sample_seed)
+            ).predictions
         # Cross-validation would fine-tune five more models, and this one was not trained on its early-stopping reviews.
-        reviews = self._examples(()).stopping
+        reviews = parts(self._examples(()).stopping)[0]
         predictions = self.predict([Review(each.id, each.text, None, each.domain) for each in reviews]).predictions
         return [structs.replace(each, gold=review.label) for each, review in zip(predictions, reviews, strict=True)]
 
@@ -173,7 +179,8 @@ class Trainable(Baseline):
         spec, task, examples = self.spec, self.spec.loaded_task, self._examples(fold.twins)
         if self._key(examples) != fold.key:
             raise InputError(f"{spec.inputs[INPUT]} lacks a model, and its training data has changed: run it anew.")
-        log.info("Training %s on %s reviews. The model is kept in %s", spec.model, f"{len(examples.train):,}", folder)
+        distinct = len(set(examples.train))
+        log.info("Training %s on %s reviews. The model is kept in %s", spec.model, f"{distinct:,}", folder)
         seconds, details = self._fit(examples, folder)
         if task.name not in TASKS:
             task_file(folder, task.name).write_bytes(task.source)
@@ -190,7 +197,7 @@ class Trainable(Baseline):
             train=spec.train or default_train(spec.pool),
             source=training_source(spec),
             biases=details.pop("biases", []),
-            training=Training(len(set(examples.train)), seconds, len(examples.stopping), details=details),
+            training=Training(distinct, seconds, len(examples.stopping), details=details),
             seen=sorted({fingerprint(twin_key(each.text), each.label) for each in learnt}),
         )
 

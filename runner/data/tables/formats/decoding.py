@@ -12,7 +12,7 @@ from runner.spec.run_spec import RunSpec
 
 def as_utf8(path: Path, spec: RunSpec) -> io.BytesIO:
     """The text with no byte-order mark. A StringIO would take four bytes for each character."""
-    content, is_pool = path.read_bytes(), spec.pool is not None and Path(spec.pool) == path
+    content, is_pool = path.read_bytes(), path in map(Path, spec.pool_files)
     flag, encoding = (
         ("--pool-encoding", spec.pool_encoding or spec.encoding) if is_pool else ("--encoding", spec.encoding)
     )
@@ -31,6 +31,7 @@ def as_utf8(path: Path, spec: RunSpec) -> io.BytesIO:
             wide = content.isascii() and b"\0" in content  # UTF-16 with no mark is valid UTF-8 too
             if not wide and content.decode("utf-8-sig") != text.removeprefix("\ufeff"):
                 advice = "Add --pool-encoding utf-8." if is_pool else f"Leave out {flag}, or save your files alike."
+                advice = "Save your pools alike." if is_pool and len(spec.pool_files) > 1 else advice
                 raise InputError(f"{path} is UTF-8, not {encoding}. {advice}")
         content = without_surrogates(text).encode()
     if not text.removeprefix("\ufeff").strip():

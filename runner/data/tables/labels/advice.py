@@ -29,12 +29,14 @@ def advice_on_labels(cells: LabelCells, spec: RunSpec) -> str:
     spellings = list(cells.counts)
     # The task must hold the labels of --data and --pool alike.
     with suppress(InputError):
-        for other in other_tables(table, spec, spec.data, spec.pool):
+        for other in other_tables(table, spec, spec.data, *spec.pool_files):
             spellings += filter(None, dict.fromkeys(other.texts(gold_column(other, spec))))
     if not (text := _task_file(spellings, task)):
         return advice
     name = "task.yaml" if not Path("task.yaml").exists() else f"{table.path.stem}-task.yaml"
-    pool = " and your training file as --pool" * (not spec.pool and (spec.backend == "baseline" or spec.shots > 0))
+    pool = " and your training file as --pool" * (
+        not spec.pool_files and (spec.backend == "baseline" or spec.shots > 0)
+    )
     return (
         f"{advice} To use the labels as they are, save these lines as {name}, and give --task {name}{pool}:\n\n{text}"
     )

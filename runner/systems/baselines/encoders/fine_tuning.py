@@ -25,6 +25,7 @@ from transformers import (
 from runner.backends.local.checkpoint import Checkpoint
 from runner.backends.local.devices import does_not_fit
 from runner.backends.local.transformers.quiet import quiet
+from runner.data.datasets.pools import to_fit_on
 from runner.errors import InputError
 from runner.progress import log, progress_bar
 from runner.scoring.metrics import confusion, macro_f1
@@ -50,9 +51,10 @@ def fine_tune(
     biases: list[float] = []
     if recipe.version > 1:
         # Scored as it will be used: in half precision, the Trainer's float32 weights give other logits.
-        held = classify(folder, spec.dtype, texts_of(examples.stopping, spec.text)).probabilities
+        reviews = to_fit_on(examples.stopping)
+        held = classify(folder, spec.dtype, texts_of(reviews, spec.text)).probabilities
         labels: list[Label | None] = [*examples.labels(spec.loaded_task)]
-        gold = np.array([labels.index(each.label) for each in examples.stopping])
+        gold = np.array([labels.index(each.label) for each in reviews])
         biases = match_shares(np.log(np.maximum(held, 1e-300)), gold).tolist()
 
     scores = [entry["eval_macro_f1"] for entry in history if "eval_macro_f1" in entry]

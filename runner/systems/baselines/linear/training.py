@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
+from runner.data.cleaning import twin_key
+from runner.data.datasets.pools import OWN_WEIGHT, to_fit_on
 from runner.data.sampling import stratified_folds
 from runner.errors import InputError
 from runner.spec.run_spec import RunSpec
-from runner.systems.baselines.examples import Examples, Sample, texts_of, twin_key
+from runner.systems.baselines.examples import Examples, Sample, texts_of
 from runner.systems.baselines.linear.features import BUCKETS, ngrams
 from runner.systems.baselines.linear.model import Array, LinearModel, Margins, lengths
 from runner.systems.baselines.recipes import Linear, Svm
@@ -28,6 +31,7 @@ HELD_OUT_REVIEWS = 5000  # enough to learn probabilities and class shares from
 HELD_OUT_FUNCTIONS = 100  # fitted for that, over all the folds: very many classes get fewer folds
 FEW_REVIEWS = 200  # in a sample this small most words occur once, so n-grams need not recur
 LEAST_SLOPE = 1.0  # of the log-odds, in an SVM's margin
+HALF_TRUSTED = 100  # reviews of the user's, at which their own model gets half of its fitted weight
 MOST_WEIGHTS = 2**24  # features x functions, which bounds the time and memory that many classes take
 
 
@@ -38,9 +42,10 @@ class _Table:
     features: Any
     classes: Array
     copies: Array
+    own: Array  # which rows are the user's, or all of them
 
     def rows(self, chosen: Array) -> "_Table":
-        return _Table(self.features[chosen], self.classes[chosen], self.copies[chosen])
+        return _Table(self.features[chosen], self.classes[chosen], self.copies[chosen], self.own[chosen])
 
 
 def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) -> tuple[float, dict[str, Any]]:
@@ -62,7 +67,11 @@ def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) 
     if many:
         commonest = np.argsort(-features.getnnz(axis=0)[columns], kind="stable")
         columns = np.sort(columns[commonest[: MOST_WEIGHTS // len(link)]])
-    table = _Table(features[:, columns], np.array([code for _, code in copies]), np.array([*copies.values()], "f4"))
+    texts, fitted_on = [text for text, _ in copies], set(texts_of(to_fit_on(examples.train), spec.text))
+    own = np.array([text in fitted_on for text in texts])
+    table = _Table(
+        features[:, columns], np.array([code for _, code in copies]), np.array([*copies.values()], "f4"), own
+    )
     # A review has about ten times as many character n-grams as word n-grams, which would drown the words.
     emphasis = np.where(columns < BUCKETS, 1, recipe.word_weight).astype(np.float32)
 
@@ -76,14 +85,16 @@ def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) 
     if svm and (free_link or (task.ratings and not sampled)) and np.bincount(table.classes).min() < FREE_LINK_FOLDS:
         raise InputError(
             f"svm needs {FREE_LINK_FOLDS} different reviews of each class to train on: "
-            f"add to {spec.pool}, or use tfidf-lr."
+            f"add to {spec.pool_name}, or use tfidf-lr."
         )
-    slopes, offsets = link, np.zeros(count)
-    if free_link:
+    slopes, offsets, final = link, np.zeros(count), margins
+    if not own.all():
+        final = partial(_with_own_model, margins)
+        slopes, matched = _blend(table, texts, final, link, svm)
+        offsets = matched if spec.train == "ib" or (sampled and svm) else offsets
+    elif free_link:
         slopes, offsets = _free_link(table, margins, spec.seed)
-    elif (svm or recipe.version > 1 or (sampled and spec.train == "ib")) and (
-        folds := _twin_folds(table, [text for text, _ in copies])
-    ):
+    elif (svm or recipe.version > 1 or (sampled and spec.train == "ib")) and (folds := _twin_folds(table, texts)):
         held, outputs = _held_out(table, margins, folds[: max(1, HELD_OUT_FUNCTIONS // len(link))])
         if svm:  # many functions share one slope
             evidence = (outputs @ link)[:, :, None] if many else outputs[:, None, :] * link.T
@@ -93,8 +104,41 @@ def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) 
             repeats = table.copies[held].astype(int)
             match = shrunk_shares if many else match_shares
             offsets = match((outputs @ slopes).repeat(repeats, 0), table.classes[held].repeat(repeats))
-    LinearModel(columns, margins(table), slopes, offsets, svm and task.ordered).save(folder)
+    LinearModel(columns, final(table), slopes, offsets, svm and task.ordered).save(folder)
     return time.perf_counter() - started, {"features": len(columns), "cpu_seconds": time.process_time() - cpu_started}
+
+
+def _with_own_model(fit: Callable[[_Table], Margins], table: _Table) -> Margins:
+    """The functions fitted on all the rows, then those fitted on the user's alone.
+
+    No weight on the user's rows can outvote the public ones where the two are labelled by different rules.
+    """
+    own = table.rows(table.own)
+    both = fit(table), fit(replace(own, copies=own.copies / OWN_WEIGHT))
+    scales = np.hstack([np.broadcast_to(each.scales, each.weights.shape) for each in both])
+    weights, intercepts = np.hstack([each.weights for each in both]), np.hstack([each.intercepts for each in both])
+    return Margins(scales, weights, intercepts, both[0].length_power)
+
+
+def _blend(
+    table: _Table, texts: list[str], fit: Callable[[_Table], Margins], link: Array, svm: bool
+) -> tuple[Array, Array]:
+    """Slopes that weigh those two models as the user's held-out rows bear them out, and offsets for their shares."""
+    own, public = (
+        [rows[fold] for fold in _twin_folds(table.rows(rows), [texts[row] for row in rows])]
+        for rows in (np.flatnonzero(table.own), np.flatnonzero(~table.own))
+    )
+    # A fold of public rows is held out as well, since each class needs many for its slopes.
+    folds = [np.concatenate([own[0], *public[:1]]), *own[1:]]
+    held, outputs = _held_out(table, fit, folds[::-1])
+    models, classes, mine = np.hsplit(outputs, 2), table.classes[held], table.own[held]
+    slopes = link * fit_weights(models[0][:, None, :] * link.T, classes, LEAST_SLOPE)[:, None] if svm else link
+    evidence = np.stack([each[mine] @ slopes for each in models], axis=-1)
+    weights = fit_weights(evidence, classes[mine])
+    share = weights[1] / weights.sum() * mine.sum() / (mine.sum() + HALF_TRUSTED)
+    repeats = table.copies[held][mine].astype(int)
+    offsets = match_shares((evidence @ [1 - share, share]).repeat(repeats, 0), classes[mine].repeat(repeats))
+    return np.vstack([slopes * (1 - share), slopes * share]), offsets
 
 
 def _twin_folds(table: _Table, texts: list[str]) -> list[Array]:

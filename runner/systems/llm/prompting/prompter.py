@@ -43,12 +43,12 @@ class Prompter:
         self._turns: dict[Review, tuple[Message, Message]] = {}
         self.warnings = selector.warnings(spec) if selector else []
         self.labels_used = selector.labels_used if selector else 0
-        if spec.pool == spec.data:  # calibration counts its own reviews
+        if spec.data in spec.pool_files:  # calibration counts its own reviews
             self.labels_used = max(self.labels_used - spec.calibrate, 0)
         # Synonyms change no prompt, but they change the label that a reply is read as.
         synonyms = {str(label): sorted(set(words)) for label, words in spec.loaded_task.synonyms.items()}
         template = digest([self.template.digest, synonyms]) if synonyms else self.template.digest
-        pool = {"pool": selector.pool_digest} if selector and spec.pool else {}
+        pool = {"pool": selector.pool_digest} if selector and spec.pool_files else {}
         shots = selector and digest(selector.drawn_from)
         self.identity = {"template": template, "shots": shots, **(pool if spec.screen else {})}  # a screen reads it all
         self.contents = {"template": template, **pool}  # its identity without what the seed draws

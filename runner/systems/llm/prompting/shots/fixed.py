@@ -2,19 +2,20 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
+from runner.data.datasets.pools import own_part, parts
 from runner.data.datasets.sources import training_counts, training_reviews
 from runner.digest import digest
 from runner.errors import InputError, explained
 from runner.spec.run_spec import RunSpec
 from runner.systems.llm.prompting.shots.folds import FOLDS, fingerprint, without_fold
-from runner.systems.llm.prompting.shots.pool import Shots, TwinKey, check_pool, distinct, require, twin_key
+from runner.systems.llm.prompting.shots.pool import Shots, TwinKey, check_pool, distinct, in_turn, require, twin_key
 from runner.systems.llm.prompting.shots.screening import FIXED, screened
 from runner.tasks import Label, Review
 
@@ -36,10 +37,12 @@ class FixedShots(msgspec.Struct):
     @classmethod
     def drawn(cls, pool: Sequence[Review], spec: RunSpec) -> Self:
         check_pool(pool, spec)
-        drawn = cls(spec.select, spec.seed, *_draw(pool, spec, bool(spec.screen)), digest(pool) if spec.pool else "")
+        drawn = cls(
+            spec.select, spec.seed, *_draw(pool, spec, bool(spec.screen)), digest(pool) if spec.pool_files else ""
+        )
         if spec.screen:
             drawn.screened_from = len(pool)
-            drawn.fingerprints = tuple(fingerprint(review, spec) for review in pool) if spec.pool else ()
+            drawn.fingerprints = tuple(fingerprint(review, spec) for review in pool) if spec.pool_files else ()
         return drawn
 
     @property
@@ -67,10 +70,11 @@ class FixedShots(msgspec.Struct):
 
     def _drawn_for_folds(self, spec: RunSpec) -> "tuple[FixedShots, ...]":
         # A run folder has no copy of the pool, unless it needs one for something else.
-        pool = training_reviews(spec) if Path(spec.file_of("pool")).is_file() else []
+        files = [spec.inputs["pool"]] if "pool" in spec.inputs else spec.pool_files
+        pool = training_reviews(spec) if all(Path(file).is_file() for file in files) else []
         if digest(pool) != self.pool_digest:
             raise InputError(
-                f"Some of these reviews were in {spec.pool}, so their shots must be screened without them, "
+                f"Some of these reviews were in {spec.pool_name}, so their shots must be screened without them, "
                 "but that file has changed or is gone: name it again with --pool."
             )
         rests = (without_fold(pool, self.fingerprints, fold, spec) for fold in range(FOLDS))
@@ -113,13 +117,15 @@ def _draw(pool: Sequence[Review], spec: RunSpec, screens: bool) -> tuple[Shots, 
     """The shots and their spares."""
     generator, key = random.Random(spec.seed), twin_key(spec.screen)
     eligible = _screened(pool, spec) if screens else pool
-    if screens and spec.pool:  # a review's turn does not depend on the others, so the folds' sets come out much alike
+    if (
+        screens and spec.pool_files
+    ):  # a review's turn does not depend on the others, so the folds' sets come out much alike
         shuffled = sorted(eligible, key=lambda review: digest([spec.seed, review.text]))
     else:
         shuffled = generator.sample(eligible, len(eligible))
     extra = 0
     if spec.select == "random":
-        candidates = distinct(shuffled, key)
+        candidates = distinct(in_turn(parts(shuffled)), key)
     elif screens:
         # A model leans to the classes that have a shot more than the others, so those should be the likeliest.
         counts = _class_counts(pool, spec)
@@ -138,7 +144,12 @@ def _draw(pool: Sequence[Review], spec: RunSpec, screens: bool) -> tuple[Shots, 
         spares.setdefault(review.label, review)
         if classes <= spares.keys():
             break
-    return tuple(picked), tuple(spares.values())
+    return _plain(picked), _plain(spares.values())
+
+
+def _plain(reviews: Iterable[Review]) -> Shots:
+    """As a run folder gives them back, with no mark on the public ones."""
+    return tuple(Review(each.id, each.text, each.label, each.domain) for each in reviews)
 
 
 def _screened(pool: Sequence[Review], spec: RunSpec) -> list[Review]:
@@ -156,12 +167,12 @@ def _classes_in_turn(reviews: Sequence[Review], key: TwinKey) -> Iterator[Review
         by_class[review.label].append(review)
     # Twins are dropped before turns are taken, or a class full of them would lose its turns.
     seen: set[str] = set()
-    turns = zip_longest(*(distinct(members, key, seen) for members in by_class.values()))
-    return (review for turn in turns for review in turn if review is not None)
+    # Within a class, the user's reviews and the public ones take turns too.
+    return in_turn(distinct(in_turn(parts(members)), key, seen) for members in by_class.values())
 
 
 def _class_counts(pool: Sequence[Review], spec: RunSpec) -> dict[Label | None, int]:
     """KazSAnDRA's pool has equal classes, so its counts are those from before it was resampled."""
-    if spec.pool:
-        return Counter(review.label for review in pool)
+    if spec.pool_files:
+        return Counter(review.label for review in own_part(pool))
     return dict(zip(spec.loaded_task.labels, training_counts(spec), strict=True))

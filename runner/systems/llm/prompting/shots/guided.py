@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from runner.backends.resident import kept_loaded
+from runner.data.datasets.pools import weighted
 from runner.data.datasets.sources import training_counts
 from runner.digest import digest
 from runner.errors import InputError
@@ -24,7 +25,7 @@ class Guide:
         task, examples, version = spec.loaded_task, Examples(list(pool)), 1  # as `baseline --model svm` has it
         is_published = training_source(spec) == "kazsandra"
         if not is_published:  # any other pool may be tiny, as a --train-size sample may
-            examples, version = Sample(list(pool), labelled=len(pool)), 2
+            examples, version = Sample(weighted(pool), labelled=len(pool)), 2
         recipe = resolve(Svm, "svm", defaults().linear["svm"][shape_of(task)] | {"version": version})
         folder = cache_folder() / "shots" / f"svm-{digest([task.key, recipe, pool])}"
         self._model = partial(kept_loaded, folder, partial(LinearModel.load, folder))

@@ -1,7 +1,7 @@
 """What every way of picking shots needs of a pool."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from runner.data.cleaning import clean
 from runner.data.folding import fold
@@ -11,6 +11,8 @@ from runner.tasks import Review
 
 Shots = tuple[Review, ...]
 TwinKey = Callable[[str], str]
+
+FEWEST_FOR_HALF = 200  # with fewer, the user's nearest reviews are seldom near, and get a quarter of the shots
 
 
 def in_any_spelling(text: str) -> str:
@@ -30,10 +32,22 @@ def distinct(reviews: Iterable[Review], key: TwinKey, seen: set[str] | None = No
             yield review
 
 
+def in_turn(queues: Iterable[Iterable[Review]]) -> Iterator[Review]:
+    return (review for turn in zip_longest(*queues) for review in turn if review is not None)
+
+
+def merged(nearest: Sequence[Sequence[Review]], own_rows: int, key: TwinKey) -> Iterator[Review]:
+    """From the neighbours in each part of a pool. By nearness alone, the user's few would hardly ever be shots."""
+    if len(nearest) == 1:
+        return iter(nearest[0])
+    own, public = nearest[0], iter(nearest[1])
+    return distinct(in_turn([own, *[public] * (1 if own_rows >= FEWEST_FOR_HALF else 3)]), key)
+
+
 def check_pool(pool: Sequence[Review], spec: RunSpec) -> None:
     if pool and all(review.label == pool[0].label for review in pool):
         raise InputError(
-            f"Every review in {spec.pool or 'the training set'} is labelled {pool[0].label}, so every shot would be: "
+            f"Every review in {spec.pool_name} is labelled {pool[0].label}, so every shot would be: "
             "give a --pool with other classes too."
         )
     require(count_distinct(pool, spec), spec.shots)

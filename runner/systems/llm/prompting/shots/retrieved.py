@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.backends.resident import kept_loaded
+from runner.data.datasets.pools import own_part, parts
 from runner.data.datasets.sources import save_reviews
 from runner.data.spelling import respelled
 from runner.digest import digest
 from runner.errors import InputError
 from runner.spec.run_spec import RunSpec, default_neighbours
 from runner.systems.llm.prompting.shots.folds import FOLDS, fingerprint, without_fold
-from runner.systems.llm.prompting.shots.pool import Shots, check_pool, require, twin_key
+from runner.systems.llm.prompting.shots.pool import Shots, check_pool, merged, require, twin_key
 from runner.systems.llm.prompting.shots.screening import RETRIEVED, screened
 from runner.tasks import Label, Review
 
@@ -33,7 +34,7 @@ class RetrievedShots:
         self._retrievers: dict[int | None, _Retriever] = {}
         self.drawn_from = pool
         self.labels_used = len(pool)
-        self.pool_digest = digest(pool) if spec.pool else ""
+        self.pool_digest = digest(pool) if spec.pool_files else ""
 
     def for_reviews(self, reviews: Sequence[Review], spec: RunSpec) -> Iterator[Shots]:
         seen = self._seen
@@ -47,7 +48,7 @@ class RetrievedShots:
     @cached_property
     def _fingerprints(self) -> list[int]:
         spec = self._spec
-        needs_folds = spec.pool and (spec.screen or spec.select == "guided")
+        needs_folds = spec.pool_files and (spec.screen or spec.select == "guided")
         return [fingerprint(each, spec) for each in self.drawn_from] if needs_folds else []
 
     @cached_property
@@ -73,6 +74,7 @@ class _Retriever:
         self._spec, self._key, self._pool = spec, twin_key(spec.screen), pool
         self._is_guided = reads_labels and spec.select == "guided"
         self._candidates = screened(pool, RETRIEVED, spec.shots + 1) if spec.screen and reads_labels else pool
+        self._parts, self._own_rows = parts(self._candidates), len(own_part(pool))
         self._key_of = cache(self._key)
 
     def shots(self, reviews: Sequence[Review]) -> Iterator[Shots]:
@@ -93,9 +95,14 @@ class _Retriever:
         spec, texts = self._spec, [review.text for review in reviews]
         typed = [respelled(text, spec.text) for text in texts]
         count = spec.shots * (SHORTLIST if self._is_guided else 1)
-        index = kept_loaded(self, lambda: Neighbours([each.text for each in self._candidates], self._key))
-        indices = index.nearest(typed, count, twins_of=texts)
-        found = ([self._candidates[place] for place in each] for each in indices)
+        indices = kept_loaded(
+            self, lambda: [Neighbours([each.text for each in part], self._key) for part in self._parts]
+        )
+        nearest = (
+            [[part[place] for place in places] for places in index.nearest(typed, count, twins_of=texts)]
+            for part, index in zip(self._parts, indices, strict=True)
+        )
+        found = (list(islice(merged(each, self._own_rows, self._key_of), count)) for each in zip(*nearest, strict=True))
         if not self._is_guided:
             yield from found
             return

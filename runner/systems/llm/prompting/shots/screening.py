@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runner.atomic import write_atomically
+from runner.data.datasets.pools import parts
 from runner.data.folding import fold
 from runner.digest import digest
 from runner.errors import InputError
@@ -41,7 +42,14 @@ RETRIEVED = Screen((0.03, 0.65), 0.5, 200, 0.2)
 
 
 def screened(pool: Sequence[Review], screen: Screen, needed: int) -> list[Review]:
-    """In the pool's order, and with no twins. Each class keeps its `needed` best, whatever they are like."""
+    """In the pool's order, and with no twins. Each class keeps its `needed` best, whatever they are like.
+
+    The user's reviews are judged apart from public ones, which would vote down whatever the user labels otherwise.
+    """
+    return [review for part in parts(pool) for review in _screened(part, screen, needed)]
+
+
+def _screened(pool: Sequence[Review], screen: Screen, needed: int) -> list[Review]:
     margins, classes = _cached_margins(pool), _classes(pool)
     lengths = np.fromiter((len(review.text) for review in pool), np.intp)
     low, median, high = np.quantile(lengths, [screen.lengths[0], 0.5, screen.lengths[1]])
