@@ -35,7 +35,7 @@ class Client(openai.AsyncOpenAI):
             event_hooks={"request": [self._restrict_headers], "response": [self._redact]},
             proxy=self._proxy,
             trust_env=False,
-            verify=httpx2.create_ssl_context(),  # still with the environment's certificates
+            verify=endpoint.certificates,
         )
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         super().__init__(api_key="none", base_url=endpoint.url, max_retries=0, timeout=timeout, http_client=transport)

@@ -4,10 +4,14 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from runner.errors import InputError
 from runner.spec.run_spec import RunSpec
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 OPENAI_URL = "https://api.openai.com/v1"
 # Any other address is taken for a self-hosted server.
@@ -38,6 +42,13 @@ class Endpoint:
     def provider(self) -> str | None:
         host = f".{urlsplit(self.url).hostname}"
         return next((name for name, hosts in _PROVIDERS.items() for each in hosts if host.endswith(f".{each}")), None)
+
+    @cached_property
+    def certificates(self) -> "SSLContext":
+        """The environment's. Loading them takes longer than all the rest of a request."""
+        import httpx2
+
+        return httpx2.create_ssl_context()
 
     def credentials(self) -> dict[str, str]:
         """The headers that identify the user. Nothing else from the environment is sent."""

@@ -18,6 +18,7 @@ class ApiEngine(Engine):
     def __init__(self, spec: RunSpec, ledger: Ledger) -> None:
         self._state = ServerState(spec, ledger)
         self.spec, self.identity = spec, self._state.identity
+        self._earlier: Sequence[Request] = ()
 
     def listing(self) -> Listing | None:
         from runner.backends.openai.model_list import listing_of
@@ -33,7 +34,9 @@ class ApiEngine(Engine):
 
         state = self._state
         if state.dialect.prompt_cache:
-            state.shared_prefix = shared_prefix(requests) or state.shared_prefix
+            # Requests that come one at a time show what they share only beside an earlier one.
+            pair, self._earlier = [*self._earlier, *requests[:1]], requests[:1]
+            state.shared_prefix = shared_prefix(requests) or state.shared_prefix or shared_prefix(pair)
 
         async def work(replies: ReplyQueue) -> None:
             async with Client(state.endpoint) as client:

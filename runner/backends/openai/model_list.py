@@ -68,7 +68,7 @@ def _read_list(endpoint: Endpoint, model: str) -> Listing:
 
 def _get(endpoint: Endpoint, url: str) -> _Page:
     """It follows no redirect, so the key goes nowhere else."""
-    certificates = url.startswith("https") and httpx2.create_ssl_context()  # slow to load, and of no use without TLS
+    certificates = url.startswith("https") and endpoint.certificates
     with (
         httpx2.Client(proxy=proxy_for(url), trust_env=False, verify=certificates, timeout=TIMEOUT) as client,
         client.stream("GET", url, headers=endpoint.credentials()) as reply,
