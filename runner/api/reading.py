@@ -42,9 +42,9 @@ class Gate(Comparisons):
         return self.ok
 
 
-def load(run: Location) -> Result:
-    """Open a run folder."""
-    return Result(load_run(as_path(run)))
+def load(run: Location, **settings: Any) -> Result:
+    """Open a run folder. `settings` say how `predict` runs it, as they do for `label`."""
+    return Result(load_run(as_path(run)), settings)
 
 
 @overload

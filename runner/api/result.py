@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -12,6 +13,7 @@ from runner.reports.terminal.forecast import forecast_blocks
 from runner.reports.terminal.run import run_blocks
 from runner.reports.terminal.sweep import sweep_blocks
 from runner.spec.run_spec import RunSpec
+from runner.spec.settings import Settings, check_names
 from runner.store.races import RaceRecord
 from runner.store.records import mostly_unread
 from runner.store.runs import Run, metrics_document
@@ -19,6 +21,9 @@ from runner.systems.protocol import DryRun
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from runner.api.predicting import Texts
+    from runner.workflows.predict import Predictor
 
 
 class Shown:
@@ -37,6 +42,12 @@ class Shown:
 @dataclass(repr=False)
 class Result(Shown):
     run: Run
+    settings: Settings = field(default_factory=dict, compare=False)  # how `predict` runs it
+
+    def __post_init__(self) -> None:
+        check_names(self.settings)
+        self._predictor: Predictor | None = None
+        self._lock = Lock()
 
     @property
     def folder(self) -> Path:
@@ -65,6 +76,34 @@ class Result(Shown):
         # One missing prediction would otherwise turn every rating into a float.
         return frame.astype({"prediction": "Int64"}) if isinstance(self.run.task.labels[0], int) else frame
 
+    def predict(
+        self, texts: "Texts", *, domain: "Texts | None" = None, min_confidence: float | None = None
+    ) -> "DataFrame":
+        """A label, a confidence and a status for each text, as `label --run` gives them. Any thread may call it.
+
+        The model loads in the first call, and stays loaded until `close`. `domain` is one for all, or one for each.
+        """
+        from runner.api.predicting import predicted, predictor_for
+
+        with self._lock:
+            self._predictor = self._predictor or predictor_for(self.run, self.settings)
+        return predicted(self._predictor, texts, domain, min_confidence)
+
+    def close(self) -> None:
+        """Wait for the calls of `predict` that have begun, and free the model. A later call loads it again."""
+        if self._predictor:
+            self._predictor.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Run, Settings]]:
+        """A copy, as for another process, loads its own model."""
+        return type(self), (self.run, self.settings)
+
     def blocks(self) -> list[Block]:
         return run_blocks(self.run)
 
@@ -74,6 +113,11 @@ class Result(Shown):
 
 def _is_answered(run: Run) -> bool:
     return run.summary.score is not None and not mostly_unread(run.summary.statuses)
+
+
+def own_backend(settings: Settings) -> Settings:
+    """What a result needs in order to predict, and its folder cannot hold."""
+    return {} if isinstance(settings.get("backend"), str | None) else {"backend": settings["backend"]}
 
 
 @dataclass(repr=False)

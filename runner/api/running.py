@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from runner.api.arguments import Location, as_file, as_path, configured, opened, optional_path, plain
-from runner.api.result import Forecast, Result, SweepResult
+from runner.api.result import Forecast, Result, SweepResult, own_backend
 from runner.backends.resources import Resources
 from runner.progress import log, show_notices
 from runner.spec.run_spec import RunSpec
@@ -21,7 +21,7 @@ def evaluate(*, out: Location | None = None, config: Location | None = None, **s
     `config` is a YAML file of settings, which the keywords override.
     """
     with opened(config, settings) as (spec, resources):
-        return Result(_checked(spec, resources, out).run())
+        return Result(_checked(spec, resources, out).run(), own_backend(settings))
 
 
 def estimate(*, out: Location | None = None, config: Location | None = None, **settings: Any) -> Forecast:
@@ -67,7 +67,7 @@ def sweep(
         if dry_run:
             return Forecast(*checked.forecast())
         done = checked.run()
-        results, winners = list(map(Result, done.runs)), list(map(Result, done.winners))
+        results, winners = ([Result(run, own_backend(settings)) for run in runs] for runs in (done.runs, done.winners))
         return SweepResult(done.folder, results, winners, done.failures, resources.ledger.paid_usd, done.races)
 
 

@@ -26,6 +26,7 @@ class Resident(Resources):
         super().__init__(budget, custom_backend)
         self.lock = Condition()
         self.loaded: dict[Hashable, Any] = {}
+        self.after_unloading = ExitStack()
         self.one_at_a_time = False  # its models do not fit in memory together
         self._calls = 0
 
@@ -82,17 +83,22 @@ class Resident(Resources):
 
     def _free(self) -> None:
         self.loaded.clear()
+        self.after_unloading.close()
         for engine in self._local.values():
             engine.close()
 
 
-def kept_loaded(key: Hashable, load: Callable[[], T]) -> T:
-    """Loaded once for all the calls of a `Resident`. A command keeps nothing, since it may go through many models."""
+def kept_loaded(key: Hashable, load: Callable[[], T], after: Callable[[], None] = lambda: None) -> T:
+    """Loaded once for all the calls of a `Resident`, which runs `after` once it has let go of it.
+
+    A command keeps nothing, since it may go through many models.
+    """
     if (call := _call.get()) is None or call[0].one_at_a_time:
         return load()
     loaded: dict[Hashable, T] = call[0].loaded
     if key not in loaded:
         loaded[key] = load()
+        call[0].after_unloading.callback(after)
     return loaded[key]
 
 

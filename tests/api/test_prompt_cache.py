@@ -70,6 +70,17 @@ def test_shared_shots_are_written_once_and_priced_as_billed(server, at, prompt):
     assert as_sent == {tuple(message.content for message in run.prompt_of(each)) for each in run.predictions}
 
 
+def test_reviews_that_come_one_at_a_time_read_the_shots_from_the_cache_too(server, at):
+    at("api.openai.com")
+    model = runner.evaluate(backend="openai", task="sc", data="sample", base_url=server.url, **LONG)
+    server.usage, prices = Provider(), []
+    for text in "бір", "екі", "үш", "төрт":
+        server.usage.usd = 0.0
+        model.predict(text)
+        prices.append(server.usage.usd)
+    assert server.usage.writes == 1 and max(prices[2:]) < prices[0] / 5
+
+
 def test_batch_rows_have_the_breakpoint_too(server, batches, at, quick_retries):
     at("api.openai.com")
     evaluate(server, **LONG, batch=True)

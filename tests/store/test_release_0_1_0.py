@@ -19,6 +19,10 @@ KINDS = ["llm", "llm-own", "baseline", "combination"]
 
 @pytest.fixture(autouse=True)
 def stored(tmp_path):
+    restore(tmp_path)
+
+
+def restore(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     Path("saved").rename("runs")
     for spec in Path("runs").rglob("spec.yaml"):

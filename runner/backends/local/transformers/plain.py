@@ -97,9 +97,14 @@ class PlainRuntime:
     def close(self) -> None:
         device = self.model.device
         del self.model
-        gc.collect()
-        if device.type != "cpu":
-            torch.get_device_module(device).empty_cache()
+        give_back_memory(device)
+
+
+def give_back_memory(device: torch.device) -> None:
+    """That of the models that nothing refers to any more, which torch would keep from other programs."""
+    gc.collect()
+    if device.type != "cpu":
+        torch.get_device_module(device).empty_cache()
 
 
 def is_out_of_memory(error: BaseException) -> bool:

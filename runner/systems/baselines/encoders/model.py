@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from runner.backends.local.devices import does_not_fit
+from runner.backends.local.transformers.plain import give_back_memory
 from runner.backends.local.transformers.quiet import quiet
 from runner.backends.resident import kept_loaded
 from runner.errors import InputError, RunnerError
@@ -44,9 +45,10 @@ def tokenise(tokenizer: Any, texts: Sequence[str], ending: str = "") -> tuple[li
     ]
 
 
-def _on_device(source: Path, dtype: str | None, spec: RunSpec | None) -> tuple[Any, Any, str, int, int]:
+def _on_device(
+    source: Path, dtype: str | None, spec: RunSpec | None, device: torch.device
+) -> tuple[Any, Any, str, int, int]:
     """The model, its tokenizer, the text that follows each review, and the two limits that `batches` takes."""
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     batch_tokens, multiple = BATCH_TOKENS.get(device.type, ACCELERATOR_BATCH_TOKENS), 1
     if adapter := read_adapter(source):
         from runner.systems.baselines.encoders import lora
@@ -68,9 +70,10 @@ def classify(
     source: Path, dtype: str | None, texts: Sequence[str], biases: Sequence[float] = (), spec: RunSpec | None = None
 ) -> Scores:
     """Probabilities in the order of the model's own outputs. `spec` may say where an adapter's base model is now."""
-    loaded = kept_loaded((source, dtype), partial(_on_device, source, dtype, spec))
-    model, tokenizer, ending, batch_tokens, multiple = loaded
-    device = model.device
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    model, tokenizer, ending, batch_tokens, multiple = kept_loaded(
+        (source, dtype), partial(_on_device, source, dtype, spec, device), after=partial(give_back_memory, device)
+    )
     started = time.perf_counter()
     rows, shortened = tokenise(tokenizer, texts, ending)
     seconds = np.full(len(rows), (time.perf_counter() - started) / len(rows))
