@@ -119,9 +119,12 @@ def answer_and_report(
 ) -> list[Verdict]:
     """Writes the page, and gives the answers that are on it."""
     from runner.reports.html.page import write_report
+    from runner.reports.paper_table import write_paper_table
 
     answers = _verdicts(runs, tolerance, reference)
     write_report([run for each in answers for run in each.group.runs], as_path(out), optional_path(export), tolerance)
+    if export is not None:
+        write_paper_table(answers, as_path(export))
     return answers
 
 

@@ -13,13 +13,16 @@ from runner.data.tables.spreadsheet import as_text
 from runner.progress import terminal_safe
 from runner.reports.tables import UNKNOWN, Cell, Table
 
+FIT_TO_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+
 
 def to_markdown(table: Table) -> str:
-    def line(texts: Iterable[str]) -> str:
-        return "| " + " | ".join(map(_markdown_text, texts)) + " |"
+    def line(row: Iterable[Cell]) -> str:
+        texts = (f"**{_markdown_text(cell.text)}**" if cell.bold else _markdown_text(cell.text) for cell in row)
+        return "| " + " | ".join(texts) + " |"
 
     rule = "|" + "".join("---:|" if numeric else "---|" for numeric in table.numeric)
-    body = "\n".join([line(table.columns), rule, *(line(cell.text for cell in row) for row in table.rows)])
+    body = "\n".join([line(map(Cell, table.columns)), rule, *map(line, table.rows)])
     return "\n\n".join(filter(None, [f"### {_markdown_text(table.title)}", body, _markdown_text(table.note)])) + "\n"
 
 
@@ -49,7 +52,7 @@ def to_latex(table: Table) -> str:
     """A float that needs the booktabs and graphicx packages, and shrinks to the line if it is wider."""
 
     def line(texts: Iterable[str]) -> str:
-        return " & ".join(map(_latex_text, texts)) + r" \\"
+        return " & ".join(map(latex_text, texts)) + r" \\"
 
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
     headings = map(_latex_heading, table.columns, alignment)
@@ -57,7 +60,7 @@ def to_latex(table: Table) -> str:
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        f"{FIT_TO_LINE}{{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         " & ".join(headings) + r" \\",
@@ -65,7 +68,7 @@ def to_latex(table: Table) -> str:
         *(line(cell.text for cell in row) for row in table.rows),
         r"\bottomrule",
         r"\end{tabular}}",
-        rf"\caption{{{_latex_text(f'{table.title}. {table.note}'.strip())}}}",
+        rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
@@ -108,9 +111,9 @@ _LATEX = str.maketrans(
 
 def _latex_heading(text: str, alignment: str) -> str:
     """On several lines if it is long, so that it does not widen a column of numbers."""
-    lines = map(_latex_text, textwrap.wrap(text, 12, break_long_words=False, break_on_hyphens=False))
+    lines = map(latex_text, textwrap.wrap(text, 12, break_long_words=False, break_on_hyphens=False))
     return rf"\shortstack[{alignment}]{{\strut " + r"\\".join(lines) + r"\strut}"
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     return " ".join(terminal_safe(text).split()).translate(_LATEX)

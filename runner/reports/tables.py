@@ -8,6 +8,7 @@ class Cell:
     text: str
     value: float | tuple[float, float] | None = None  # the number or interval behind the text, for sorting and CSV
     shade: float | None = None  # from 0 to 1, in a heat map
+    bold: bool = False
 
 
 UNKNOWN = Cell("–")
