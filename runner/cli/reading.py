@@ -46,7 +46,7 @@ def compare(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("runs", nargs=-1, required=True)
 @click.option("--out", metavar="FILE", default="report.html", help="The page. Default: report.html.")
-@click.option("--export", metavar="DIR", help="Also write the tables (Markdown, CSV, LaTeX) and figures (SVG, PDF).")
+@click.option("--export", metavar="DIR", help="Also write paper-table.tex, .md and .csv, and every table and figure.")
 @click.option(
     "--tolerance", type=float, metavar="F1", help="How much macro-F1 a cheaper system may give up. Default: 0.01."
 )
