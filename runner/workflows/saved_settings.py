@@ -57,7 +57,7 @@ def settings_from_run(run: Run, given: Settings) -> Settings:
     if run.spec.budget is not None and "budget" not in given and run.spec.backend == "openai":
         log.info("Keeping that run's --budget %g.", run.spec.budget)
     # A combination's budget allowed for its validation answers, and is no permission to pay for more.
-    own = (*FILE_SETTINGS, "limit", "margin", "split", *["budget"] * (run.spec.backend == "combine"))
+    own = (*FILE_SETTINGS, "limit", "margin", "split", "min_score", *["budget"] * (run.spec.backend == "combine"))
     how = {name: value for name, value in given.items() if name not in measured}
     settings = run.spec.settings() | dict.fromkeys(own) | how
     _check_trusted(settings, run.folder / "spec.yaml", given)

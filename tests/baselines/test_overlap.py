@@ -1,6 +1,5 @@
 """No review is scored by a model that saw it or its twin."""
 
-import math
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +10,8 @@ from runner.data.cleaning import clean
 from runner.data.datasets.sources import scored_reviews, validation_reviews
 from runner.errors import InputError
 from runner.systems.baselines.linear import model, training
+from runner.systems.calibrated import Fit
+from runner.systems.calibration import evidence_of
 from runner.tasks import Review
 from tests.baselines.conftest import made_up_reviews, noisy_reviews, spec_of
 
@@ -116,11 +117,10 @@ def test_label_uses_all_the_rows_and_the_runs_calibration_once_the_scored_file_i
     runner.label(pd.DataFrame({"text": [each.text for each in new]}), out="out.csv", run=run)
 
     whole = runner.baseline("svm", data=write_reviews(new, "new.csv"), pool=pool)
-    odds = pd.DataFrame(probabilities(whole).values()) * [
-        math.exp(bias) for bias in run.metrics["calibration"]["biases"]
-    ]
+    expected, task = whole.run.predictions, run.run.task
+    Fit.saved(run.run, run.run.summary.calibration).apply(expected, evidence_of(task, [expected]))
     assert whole.metrics["training"]["model_folder"] == run.metrics["training"]["model_folder"]
-    assert pd.read_csv("out.csv").confidence.tolist() == pytest.approx((odds.max(axis=1) / odds.sum(axis=1)), abs=1e-3)
+    assert pd.read_csv("out.csv").confidence.tolist() == pytest.approx([each.confidence for each in expected], abs=1e-3)
 
 
 def test_a_kept_folder_is_not_scored_on_a_twin_but_labels_it(write_reviews):

@@ -102,9 +102,7 @@ def test_label_uses_the_measured_system_and_its_calibration(tmp_path):
     written = pd.read_csv("out.csv", dtype={"code": str}, encoding="utf-8-sig")
     assert not backend.requests
     assert written.label.tolist() == measured.predictions.prediction.tolist()
-    assert written.confidence.tolist() == pytest.approx(
-        [max(p.values()) for p in measured.predictions.probabilities], abs=1e-4
-    )
+    assert written.confidence.tolist() == pytest.approx(measured.predictions.confidence.tolist(), abs=1e-4)
     assert set(written.code) == {"007"}
     with pytest.raises(InputError, match="--shots would change"):
         runner.label("new.csv", out="out.csv", run=measured, backend=backend, shots=3)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from runner.data.tables.cells import cell_text
 from runner.data.tables.columns import DOMAIN, name_key
-from runner.data.tables.formats.writing import MAX_XLSX_CELL, WRITERS, free_name
+from runner.data.tables.formats.writing import MAX_XLSX_CELL, free_name, write_table
 from runner.data.tables.reading import read_table, review_texts
 from runner.data.tables.table import FileTable
 from runner.errors import InputError
@@ -58,7 +58,7 @@ def write_labelled(
     rows = [results.get(id_) or (None, None, "not_run" if id_ in sent else "no_text") for id_ in table.row_order()]
     rounded = [(label, confidence and round(float(confidence), 4), status) for label, confidence, status in rows]
     added = pd.DataFrame(rounded, index=table.cells.index, columns=unlabelled.added, dtype=object)
-    WRITERS[out.suffix.lower()](replace(table, cells=pd.concat([table.cells, added], axis=1)), out)
+    write_table(replace(table, cells=pd.concat([table.cells, added], axis=1)), out)
 
 
 def _check_cells(table: FileTable, *, for_xlsx: bool) -> None:

@@ -119,3 +119,7 @@ WRITERS: dict[str, Callable[[FileTable, Path], None]] = {
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
 }
+
+
+def write_table(table: FileTable, path: Path) -> None:
+    WRITERS[path.suffix.lower()](table, path)
