@@ -37,11 +37,11 @@ def test_two_classes_give_rogan_and_gladens_estimate_and_the_delta_methods_inter
     assert (low[1], misfit) == (pytest.approx(1 - high[0], abs=1e-4), False)
 
 
-@pytest.mark.parametrize("counts", [SC, UNREAD, np.column_stack([200 * np.eye(12) + 3, np.ones(12)])])
+@pytest.mark.parametrize("counts", [PC3, UNREAD, np.column_stack([200 * np.eye(12) + 3, np.ones(12)])])
 def test_answers_that_match_the_rates_give_back_their_mix(counts):
     mix = np.random.default_rng(0).dirichlet(np.full(len(counts), 5))
     share, low, high, _ = shares(1000 * counts, 10**6 * mix @ (counts / counts.sum(1, keepdims=True)))
-    assert share == pytest.approx(mix, abs=5e-3)
+    assert share == pytest.approx(mix, abs=1e-3)
     assert ((low < mix) & (mix < high) & (high - low < 0.1)).all()
 
 

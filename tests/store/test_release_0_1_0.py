@@ -1,6 +1,7 @@
 """release-0.1.0 was written by that release in a folder called /frozen, from scripted replies. Never remake it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -72,7 +73,9 @@ def test_repeating_one_pays_for_nothing_and_moves_it_to_todays_format(kind, capl
 @pytest.mark.parametrize("kind", ["llm-own", "baseline"])
 def test_they_label_as_they_did(kind):
     runner.label("new.csv", run=f"runs/{kind}", out="out.csv", **unasked(kind))
-    assert Path("out.csv").read_bytes() == (STORED / "labelled" / f"{kind}.csv").read_bytes()
+    now, then = (path.read_bytes() for path in (Path("out.csv"), STORED / "labelled" / f"{kind}.csv"))
+    confidence = re.compile(rb",0\.\d+,")  # which that release did not fit
+    assert confidence.sub(b",", now) == confidence.sub(b",", then)
 
 
 def test_repeating_one_keeps_the_users_own_files_in_it():
