@@ -21,7 +21,7 @@ AWKWARD = ["Қазақ_моделі-Ё", "svm → gpt", "100% R&D #1 $x^2$ {a}~"
 def table(*runs, reference=None):
     """The CSV file, without the published models."""
     write_paper_table(verdicts(runs, reference=reference), Path())
-    return pd.read_csv("paper-table.csv").query("Kind != 'Published'").fillna({"PC significantly": ""})
+    return pd.read_csv("paper-table.csv").query("Kind != 'Published'")
 
 
 def text(suffix):
@@ -79,14 +79,14 @@ def test_all_are_scored_on_the_shared_reviews_and_a_smoke_test_is_left_out(tmp_p
     with caplog.at_level("INFO", "runner"):
         rows = table(*runs).set_index("System")
     assert rows["PC macro-F1"].to_dict() == pytest.approx({run.spec.model: f1(run, 300) for run in runs[:2]})
-    assert "300 shared reviews" in text("md") and "not on the same reviews" in text("md")
+    assert "300 shared reviews" in text("md") and "not on the same reviews for PC" in text("md")
     assert "leaves out smoke on PC" in caplog.text and "ost" not in text("md")
 
 
 def test_the_marks_are_those_of_compare_and_follow_a_reference(make_run):
     runs = [make_run(name, skill) for name, skill in (("weak", 0.5), ("mine", 1.5), ("twin", 1.5), ("strong", 4))]
     rows = table(*runs, reference="mine").set_index("System")
-    assert rows["PC significantly"].to_dict() == {"weak": "worse", "mine": "", "twin": "", "strong": "better"}
+    assert rows["PC significantly"].dropna().to_dict() == {"weak": "worse", "strong": "better"}
     compared = {each.names[0]: each.p_value for each in runner.compare("runs", reference="mine")}
     assert rows["PC p"].dropna().to_dict() == pytest.approx(compared)
     assert "† Worse or ‡ Better than mine" in text("md")

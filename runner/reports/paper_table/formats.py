@@ -56,8 +56,8 @@ def caption(columns: Sequence[Column], rows: Sequence[Row]) -> str:
         said += ["Cost: US dollars for a million reviews.", price_assumptions(runs)]
     if published:
         said.append("Published: Yeshpanov and Varol (2024), trained on the classes as collected")
-        differ = any(each.group.is_sample for each in columns if each.group.paper)
-        said.append(f"and scored on the full test set{', so not on the same reviews' * differ}.")
+        sampled = " and ".join(each.heading for each in columns if each.group.paper and each.group.is_sample)
+        said.append(f"and scored on the full test set{sampled and f', so not on the same reviews for {sampled}'}.")
     return " ".join(filter(None, said))
 
 
