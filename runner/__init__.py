@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from runner.api import (
         Result,
         baseline,
+        cascade,
         combine,
         compare,
         estimate,
@@ -36,6 +37,7 @@ __all__ = [
     "Usage",
     "__version__",
     "baseline",
+    "cascade",
     "combine",
     "compare",
     "estimate",

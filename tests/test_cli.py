@@ -153,7 +153,7 @@ def test_a_number_may_be_written_as_people_type_it(monkeypatch, number):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "baseline --model svm --pool a.csv --pool b.csv",
+        "baseline --model svm --data a.csv --data b.csv",
         "label in.csv --out out.csv --run a --run=b",
         "--backend openai --model gpt --budget 1 --dry-run --budget 100",
         "--backend openai --model gpt --option top_p=1 --option top_p=0.5",

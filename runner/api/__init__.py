@@ -6,11 +6,12 @@ A setting is its flag with underscores: `evaluate(backend="vllm", model="qwen", 
 from runner.api.labelling import label
 from runner.api.reading import compare, load, recommend, report
 from runner.api.result import Result
-from runner.api.running import baseline, combine, estimate, evaluate, prompt, score, sweep
+from runner.api.running import baseline, cascade, combine, estimate, evaluate, prompt, score, sweep
 
 __all__ = [
     "Result",
     "baseline",
+    "cascade",
     "combine",
     "compare",
     "estimate",

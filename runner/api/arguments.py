@@ -12,7 +12,7 @@ from runner.exchange import Backend
 from runner.progress import show_notices
 from runner.spec.run_spec import RunSpec
 from runner.spec.settings import Settings, make_spec
-from runner.workflows.saved_settings import with_config
+from runner.workflows.saved_settings import PART_BACKEND, with_config
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,9 +43,9 @@ def plain(settings: Settings) -> tuple[Settings, Backend | None]:
         given["data"] = _source(given["data"])
     if (pool := given.get("pool")) is not None:
         given["pool"] = list(map(_source, pool)) if isinstance(pool, list | tuple) else _source(pool)
-    backend = given.get("backend", "")
+    backend, of_a_part = given.get("backend", ""), given.pop(PART_BACKEND, None)
     if isinstance(backend, str):
-        return given, None
+        return given, of_a_part
     if not callable(getattr(backend, "respond", None)):
         raise InputError("`backend` must be vllm, transformers, openai, or an object with a `respond` method.")
     return {"model": type(backend).__name__, **given, "backend": "custom"}, backend

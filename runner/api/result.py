@@ -18,6 +18,7 @@ from runner.store.races import RaceRecord
 from runner.store.records import mostly_unread
 from runner.store.runs import Run, metrics_document
 from runner.systems.protocol import DryRun
+from runner.workflows.saved_settings import PART_BACKEND
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -117,7 +118,8 @@ def _is_answered(run: Run) -> bool:
 
 def own_backend(settings: Settings) -> Settings:
     """What a result needs in order to predict, and its folder cannot hold."""
-    return {} if isinstance(settings.get("backend"), str | None) else {"backend": settings["backend"]}
+    backend = settings.get(PART_BACKEND, settings.get("backend"))
+    return {} if isinstance(backend, str | None) else {"backend": backend}
 
 
 @dataclass(repr=False)

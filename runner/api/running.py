@@ -1,5 +1,7 @@
 """The functions that score systems."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from runner.api.arguments import Location, as_file, as_path, configured, opened, optional_path, plain
@@ -7,8 +9,10 @@ from runner.api.result import Forecast, Result, SweepResult, own_backend
 from runner.backends.resources import Resources
 from runner.progress import log, show_notices
 from runner.spec.run_spec import RunSpec
-from runner.store.runs import find_runs
+from runner.spec.settings import Settings
+from runner.store.runs import find_runs, load_run
 from runner.workflows.evaluate import Evaluation
+from runner.workflows.saved_settings import PART_BACKEND
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,7 +47,21 @@ def score(predictions: "Location | DataFrame", **settings: Any) -> Result:
 
 def combine(*runs: Location, **settings: Any) -> Result:
     """Join runs that have probabilities, with weights and biases fitted on validation reviews."""
-    return evaluate(**settings, backend="combine", sources=[str(run.folder) for run in find_runs(map(as_path, runs))])
+    return evaluate(**_made_of("combine", runs, [run.folder for run in find_runs(map(as_path, runs))], settings))
+
+
+@overload
+def cascade(cheap: Location, dear: Location, *, dry_run: Literal[True], **settings: Any) -> Forecast: ...
+@overload
+def cascade(cheap: Location, dear: Location, *, dry_run: Literal[False] = ..., **settings: Any) -> Result: ...
+def cascade(cheap: Location, dear: Location, *, dry_run: bool = False, **settings: Any) -> Result | Forecast:
+    """Score the system that sends only the cheap run's least certain reviews on to the dear one.
+
+    It sends the fewest that are shown to score within `tolerance` of the best threshold, or else a `share`, or what
+    `usd_per_1000` pays for.
+    """
+    folders = [load_run(as_path(run)).folder for run in (cheap, dear)]
+    return (estimate if dry_run else evaluate)(**_made_of("cascade", (cheap, dear), folders, settings))
 
 
 @overload
@@ -78,6 +96,13 @@ def prompt(
     from runner.workflows.preview import preview
 
     return preview(review, review_id, configured(config, plain(settings)[0]))
+
+
+def _made_of(kind: str, runs: Sequence[Location], folders: Sequence[Path], settings: Settings) -> Settings:
+    """A part that ran on the user's own backend needs that object again: as `backend`, or from its result."""
+    known = [settings, *(run.settings for run in runs if isinstance(run, Result))]
+    custom = [{PART_BACKEND: each["backend"]} for each in map(own_backend, known) if each]
+    return settings | next(iter(custom), {}) | {"backend": kind, "sources": list(map(str, folders))}
 
 
 def _checked(spec: RunSpec, resources: Resources, out: Location | None) -> Evaluation:

@@ -8,12 +8,13 @@ import click
 import runner
 from runner.cli import flags
 from runner.progress import with_visible_controls
-from runner.spec.run_spec import API, LOCAL, MODELS
+from runner.spec.run_spec import API, LOCAL, MODELS, SETTINGS
 
 if TYPE_CHECKING:
     from runner.api.result import Shown
 
 LLM_BACKENDS = (*LOCAL, *API)
+CASCADE_FLAGS = ("tolerance", "share", "usd_per_1000", "data_dir", "min_confidence", "min_score")
 
 
 def show(result: "Shown") -> None:
@@ -82,6 +83,19 @@ def combine(runs: tuple[str, ...], **settings: Any) -> None:
 
 
 @click.command()
+@click.argument("cheap")
+@click.argument("dear")
+@flags.setting_flags(["cascade"], without=[name for name in SETTINGS if name not in CASCADE_FLAGS])
+@click.option("--calibrate", metavar="N", help="Validation reviews to fit on. Default: those answered, or 2000.")
+@click.option("--budget", metavar="USD", help="Allow API runs this much for answers that they lack.")
+@flags.out_folder
+@flags.dry_run
+def cascade(cheap: str, dear: str, **settings: Any) -> None:
+    """Send only one run's least certain reviews on to another's system."""
+    show(runner.cascade(cheap, dear, **flags.given(settings)))
+
+
+@click.command()
 @click.option("--review", metavar="TEXT", help="The review's text.")
 @click.option("--id", "review_id", metavar="ID", help="A review of the data. Default: the first.")
 @flags.config
@@ -94,4 +108,4 @@ def prompt(review: str | None, **settings: Any) -> None:
     click.echo(with_visible_controls(runner.prompt(review, **flags.given(settings))))
 
 
-COMMANDS = run, sweep, baseline, score, combine, prompt
+COMMANDS = run, sweep, baseline, score, combine, cascade, prompt

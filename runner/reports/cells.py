@@ -64,3 +64,11 @@ def counted(number: int, noun: str) -> str:
 
 def by_status(statuses: Mapping[str, int]) -> list[str]:
     return [f"{number:,} {status.replace('_', ' ')}" for status, number in statuses.items() if number]
+
+
+def sent_below(threshold: float) -> str:
+    """The reviews that a cascade's dear system gets."""
+    if not 0 < threshold <= 1:
+        return "every review" if threshold else "no review"
+    digits = 3 if threshold < 0.99 else 8  # an LLM's probabilities crowd near 1
+    return f"a review when the cheap system's top probability is below {threshold:.{digits}g}"

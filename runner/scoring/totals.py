@@ -26,6 +26,10 @@ def mean_label_mass(predictions: Sequence[Prediction]) -> float | None:
     return fmean(*zip(*masses, strict=True)) if masses else None
 
 
+def escalated_share(predictions: Sequence[Prediction]) -> float:
+    return fmean([each.escalated for each in predictions], list(map(weight_of, predictions)))
+
+
 def cost_of(predictions: Sequence[Prediction], devices: float, tokens: Usage | None) -> Cost:
     """The totals are those of the predictions. The rates of weighted ones are those of their split."""
     usd = total_usd(each.cost_usd for each in predictions)

@@ -12,12 +12,14 @@ LOCAL = ("vllm", "transformers")
 API = ("openai",)
 LLM = (*LOCAL, *API, "custom")
 MODELS = (*LLM, "baseline")
+COMPOSITE = ("combine", "cascade")
 # Each kind of system, by its `backend`, with what opens it from a spec and the command's resources.
 KINDS = {
     **dict.fromkeys(LLM, "runner.systems.llm.system:LlmSystem"),
     "baseline": "runner.systems.baselines.catalog:open_baseline",
     "file": "runner.systems.imported:ImportedSystem",
     "combine": "runner.systems.combination:Combination",
+    "cascade": "runner.systems.cascade:Cascade",
 }
 EVERY = KINDS.keys()
 BUILT_IN = ("kazsandra", "sample")  # any other --data or --pool is a file
@@ -37,6 +39,9 @@ class About:
     minimum: float | None = None
     metavar: str | None = None
     maximum: float | None = None
+
+
+FRACTION: dict[str, Any] = {"minimum": 0, "maximum": 1}
 
 
 def setting(default: Any, backends: Collection[str], role: Role, help: str, **more: Any) -> Any:
@@ -79,7 +84,7 @@ class RunSpec:
     )
     seed: int = setting(0, MODELS, "system", "Seed for shots, sampling and training.", minimum=0)
     calibrate: int = setting(
-        0, (*MODELS, "combine"), "system", "Fit a bias per class on N validation reviews.", minimum=0, metavar="N"
+        0, (*MODELS, *COMPOSITE), "system", "Fit a bias per class on N validation reviews.", minimum=0, metavar="N"
     )
 
     data: str = setting("kazsandra", EVERY, "reviews", "kazsandra, sample (bundled), or your file.", metavar="SOURCE")
@@ -102,11 +107,9 @@ class RunSpec:
     encoding: str = setting("utf-8", EVERY, "how", "The encoding of your text files.", metavar="NAME")
     pool_encoding: str | None = setting(None, MODELS, "how", "That of --pool, if it has another.", metavar="NAME")
     min_confidence: float | None = setting(
-        None, EVERY, "how", "Set labels with a lower confidence aside as unsure.", minimum=0, maximum=1, metavar="P"
+        None, EVERY, "how", "Set labels with a lower confidence aside as unsure.", metavar="P", **FRACTION
     )
-    min_score: float | None = setting(
-        None, EVERY, "how", "Exit 1 below this macro-F1.", minimum=0, maximum=1, metavar="F1"
-    )
+    min_score: float | None = setting(None, EVERY, "how", "Exit 1 below this macro-F1.", metavar="F1", **FRACTION)
 
     temperature: float = setting(0.0, LLM, "system", "Sampling temperature; 0 is greedy.", minimum=0)
     max_tokens: int | None = setting(
@@ -146,7 +149,7 @@ class RunSpec:
         metavar="IN,OUT[,CACHED[,WRITE]]",
     )
     budget: float | None = setting(
-        None, (*API, "combine"), "how", "The most that this invocation may spend.", minimum=0, metavar="USD"
+        None, (*API, *COMPOSITE), "how", "The most that this invocation may spend.", minimum=0, metavar="USD"
     )
 
     train: Train | None = setting(
@@ -155,7 +158,21 @@ class RunSpec:
     train_size: int | None = setting(
         None, ("baseline",), "system", "Train on a sample of N reviews. Default: all.", minimum=2, metavar="N"
     )
-    sources: tuple[str, ...] = setting((), ("file", "combine"), "system", "The predictions file, or the runs joined.")
+    sources: tuple[str, ...] = setting((), ("file", *COMPOSITE), "system", "The predictions file, or the runs joined.")
+    tolerance: float | None = setting(
+        None,
+        ("cascade",),
+        "system",
+        "The macro-F1 that sending fewer may cost. Default: 0.01.",
+        metavar="T",
+        **FRACTION,
+    )
+    share: float | None = setting(
+        None, ("cascade",), "system", "Or send this share of the reviews, such as 0.2.", metavar="S", **FRACTION
+    )
+    usd_per_1000: float | None = setting(
+        None, ("cascade",), "system", "Or do best within this price for 1,000 reviews.", minimum=0, metavar="USD"
+    )
 
     inputs: dict[str, str] = setting(dict, EVERY, "how", "A run folder's copies, read in place of the originals.")
 

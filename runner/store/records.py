@@ -29,6 +29,7 @@ class Prediction(Struct, gc=False):
     label_mass: float | None = None  # how much probability the model put on the labels together
     fallback: bool = False  # the first reply had no label, and the policy stepped in
     first_answer: str | None = None  # that reply, when the review was asked again
+    escalated: bool = False  # a cascade sent it on to its dear part
     shortened: bool = False
     text: str = ""  # as written, whatever the system read
     domain: str = ""
@@ -140,6 +141,15 @@ class Confidence(Struct):
     bends: list[list[float]]  # per predicted class: the log-odds' weights for 1, log c and -log(1 - c)
 
 
+class CascadeFit(Struct):
+    threshold: float  # a review goes on to the dear part if the cheap one's top probability is lower
+    reviews: int
+    kept: Confidence | None  # for the cheap part's labels
+    sent: Confidence | None  # for the dear part's, from the answers of both
+    cross_fitted: bool = False
+    share: float = 0.0  # of the scored reviews, those that were sent
+
+
 class Unsure(Struct):
     minimum: float
     share: float  # of the reviews, those with a label whose confidence is lower
@@ -185,6 +195,7 @@ class Summary(Struct, kw_only=True):
     fallback: Fallback | None = None
     calibration: Calibration | None = None
     confidence: Confidence | None = None
+    cascade: CascadeFit | None = None
     unsure: Unsure | None = None  # with --min-confidence
     training: Training | None = None
     slices: dict[str, list[Slice]] = {}  # by "domain", "length" and "form"

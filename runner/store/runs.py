@@ -23,7 +23,7 @@ from runner.yaml_files import read_yaml
 
 _FILES = ("spec.yaml", "prompts.json", "predictions.jsonl", "validation.jsonl", "metrics.json")
 # Keys of metrics.json that are left out where unknown.
-_OPTIONAL = ("contents", "shots_sent", "replies_with_thought", "is_part", "sample", "confidence", "unsure")
+_OPTIONAL = ("contents", "shots_sent", "replies_with_thought", "is_part", "sample", "confidence", "cascade", "unsure")
 Opening = tuple[Message, ...]
 
 

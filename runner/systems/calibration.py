@@ -1,6 +1,6 @@
 """One bias per class, fitted for macro-F1 or to the shares of many classes; and for joined runs, one weight per run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -36,17 +36,23 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(odds / odds.sum(-1, keepdims=True))
 
 
-def evidence_of(task: Task, parts: Sequence[Sequence[Prediction]]) -> Floats:
-    """Uncalibrated log-probabilities, as (review, class, part). A part with none for a review favours no class."""
+def _uncalibrated(prediction: Prediction) -> dict[str, float]:
+    return prediction.raw_probabilities or prediction.probabilities or {}
+
+
+def evidence_of(
+    task: Task, parts: Sequence[Sequence[Prediction]], read: Callable[[Prediction], dict[str, float]] = _uncalibrated
+) -> Floats:
+    """Log-probabilities, as (review, class, part). A part with none for a review favours no class."""
     keys = [str(label) for label in task.labels]
 
     def row(prediction: Prediction) -> list[float]:
-        known = prediction.raw_probabilities or prediction.probabilities or {}
+        known = read(prediction)
         # A label outside an API's top few is less likely than any inside them.
         unseen = min([UNSEEN_LABEL, *known.values()]) / 2 if len(known) < len(keys) else 0.0
         return [known.get(key, unseen) for key in keys]
 
-    table = np.array([[row(prediction) for prediction in part] for part in parts]).reshape(len(parts), -1, len(keys))
+    table = np.array([list(map(row, part)) for part in parts]).reshape(len(parts), len(parts[0]), len(keys))
     return np.asarray(np.log(np.maximum(table, 1e-30)).transpose(1, 2, 0))
 
 

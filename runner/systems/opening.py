@@ -17,7 +17,7 @@ from runner.systems.protocol import System
 def open_system(spec: RunSpec, resources: Resources) -> System:
     remember(spec.settings())
     system = _open_kind(spec, resources)
-    return Calibrated(system) if system.spec.calibrate else system
+    return Calibrated(system) if system.spec.calibrate and not system.fits_itself else system
 
 
 def open_labeller(spec: RunSpec, resources: Resources, fit: bool = True) -> System:

@@ -11,7 +11,7 @@ from runner.digest import digest
 from runner.exchange import Usage
 from runner.spec.run_spec import RunSpec
 from runner.store.migrations import identifying_settings
-from runner.store.records import UNANSWERED, Calibration, Confidence, Prediction, Training
+from runner.store.records import UNANSWERED, Calibration, CascadeFit, Confidence, Prediction, Training
 from runner.store.runs import Opening, Run
 from runner.tasks import Review
 
@@ -37,6 +37,7 @@ class Outcome:
     calibration: Calibration | None = None
     validation: list[Prediction] = field(default_factory=list)  # what that was fitted on
     confidence: Confidence | None = None
+    cascade: CascadeFit | None = None
     # Where a system is fitted as it labels: its labels for reviews with gold ones, each by a fit that did not see it.
     held_out: list[Prediction] = field(default_factory=list)
 
@@ -72,6 +73,7 @@ class System(ABC):
 
     spec: RunSpec  # with every default resolved
     fitted_on: Sequence[Review] = ()  # reviews that `predict` asks about besides those that it is given
+    fits_itself = False  # on `spec.calibrate` validation reviews, in place of a bias for each class
     has_confidence = False  # whether its predictions get one
 
     @property

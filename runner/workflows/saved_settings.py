@@ -5,17 +5,19 @@ from pathlib import Path
 from runner.errors import InputError, did_you_mean
 from runner.locations import bundled
 from runner.progress import log
-from runner.spec.run_spec import SETTINGS, default_answer, default_screen, default_train, flag_of
+from runner.spec.run_spec import API, COMPOSITE, SETTINGS, default_answer, default_screen, default_train, flag_of
 from runner.spec.settings import Settings, anchored, changed, check_names, normalised, overridden
 from runner.spec.trust import check_saved, remember
 from runner.store.inputs import AS_SAVED, check_inputs
 from runner.store.migrations import as_meant
 from runner.store.runs import Run
 from runner.systems.llm.prompting.queries import DEFAULT_ROOMS
+from runner.systems.part import runs_of_parts
 from runner.yaml_files import read_yaml
 
 # These describe the file to label. An earlier run's own values describe its files, and stay with its system.
 FILE_SETTINGS = ("text_column", "encoding")
+PART_BACKEND = "part_backend"  # the user's own backend object, where it serves a part of the system
 _READING = {"task", "text_column", "label_column", "encoding", "pool_encoding"}
 # The settings that each of a run folder's inputs was made with. Any other input goes with the setting of its name.
 _COPY_OF = {
@@ -48,20 +50,31 @@ def with_config(path: str | Path, overrides: Settings) -> Settings:
 
 def settings_from_run(run: Run, given: Settings) -> Settings:
     """Those given may restate the run's, and change only how it is run."""
-    own_backend = {"backend": given.get("backend")} if run.spec.backend == "custom" else {}
-    given = {name: value for name, value in given.items() if value is not None and name not in own_backend}
+    given, own_backend = {name: value for name, value in given.items() if value is not None}, {}
+    if run.spec.backend == "custom":
+        own_backend["backend"] = given.pop("backend", None)
+    elif run.spec.backend in COMPOSITE and not isinstance(given.get("backend", ""), str):
+        own_backend[PART_BACKEND] = given.pop("backend")
     measured = run.spec.settings("system", "reviews")
     for name in sorted(changed(measured | {"backend": run.spec.backend}, given)):
         raise InputError(f"{flag_of(name)} would change what {run.folder} measured: leave it out, or leave out --run.")
     _ = run.score  # an incomplete run has no calibration to reuse
-    if run.spec.budget is not None and "budget" not in given and run.spec.backend == "openai":
-        log.info("Keeping that run's --budget %g.", run.spec.budget)
-    # A combination's budget allowed for its validation answers, and is no permission to pay for more.
-    own = (*FILE_SETTINGS, "limit", "margin", "split", "min_score", *["budget"] * (run.spec.backend == "combine"))
+    if (budget := _budget_of(run)) is not None and "budget" not in given:
+        log.info("Keeping that run's --budget %g.", budget)
+    own = dict.fromkeys([*FILE_SETTINGS, "limit", "margin", "split", "min_score"]) | {"budget": budget}
     how = {name: value for name, value in given.items() if name not in measured}
-    settings = run.spec.settings() | dict.fromkeys(own) | how
+    settings = run.spec.settings() | own | how
     _check_trusted(settings, run.folder / "spec.yaml", given)
     return settings | {name: value for name, value in own_backend.items() if value is not None}
+
+
+def _budget_of(run: Run) -> float | None:
+    """That of a combination or a cascade was for its validation answers. A cascade labels within its parts'."""
+    if run.spec.backend == "cascade":
+        return min(
+            (budget for part in runs_of_parts(run.spec) if (budget := _budget_of(part)) is not None), default=None
+        )
+    return run.spec.budget if run.spec.backend in API else None
 
 
 def _located(path: Path) -> Path:

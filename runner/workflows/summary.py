@@ -8,10 +8,12 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, get_args
 
+from msgspec import structs
+
 from runner.scoring.metrics import macro_f1
 from runner.scoring.score import count, score, slices
 from runner.scoring.strata import Strata, weighted
-from runner.scoring.totals import cost_of, mean_label_mass
+from runner.scoring.totals import cost_of, escalated_share, mean_label_mass
 from runner.scoring.unsure import unsure_of
 from runner.spec.run_spec import LLM, RunSpec
 from runner.store.records import Fallback, Sample, Status, Summary
@@ -45,6 +47,7 @@ def summarise(spec: RunSpec, outcome: Outcome, sample: Sample | None = None, **k
         else None,
         calibration=outcome.calibration,
         confidence=outcome.confidence,
+        cascade=outcome.cascade and structs.replace(outcome.cascade, share=escalated_share(predictions)),
         unsure=unsure_of(predictions, spec.min_confidence) if complete else None,
         training=outcome.training,
         slices=slices(task, predictions, strata) if complete else {},

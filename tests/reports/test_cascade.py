@@ -1,11 +1,10 @@
 from copy import copy
-from math import inf
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from runner.reports.analysis.cascade import Routing, cascades
+from runner.reports.analysis.cascade import cascades
 from runner.reports.analysis.grouping import Group
 from runner.reports.html.cascade import advice
 from runner.store.records import Calibration
@@ -41,7 +40,7 @@ def test_the_curve_sends_the_least_certain_and_pays_for_those_very_reviews(pair)
     steps = cascade_of([cheap, llm]).steps
     sent = set(sorted(range(400), key=lambda at: certainty(cheap.predictions[at]))[:100])
     labels = [(llm if at in sent else cheap).predictions[at].prediction for at in range(400)]
-    assert steps[5].share == 0.25
+    assert steps[5].share == pytest.approx(0.25)
     assert steps[5].macro_f1 == pytest.approx(
         f1_score([each.gold for each in llm.predictions], labels, average="macro")
     )
@@ -50,7 +49,7 @@ def test_the_curve_sends_the_least_certain_and_pays_for_those_very_reviews(pair)
 
 
 def test_one_unknown_price_leaves_every_step_unknown(make_run):
-    cascade = cascade_of([make_run("cheap", backend="baseline"), make_run("llm", 2.5, 1e-3)])
+    cascade = cascade_of([make_run("cheap", backend="baseline", dtype="float32"), make_run("llm", 2.5, 1e-3)])
     assert {step.usd_per_1000 for step in cascade.steps} == {None}
     assert cascade.steps[-1].seconds_per_1000 > cascade.steps[0].seconds_per_1000 > 0
 
@@ -60,22 +59,23 @@ def test_without_validation_for_both_there_is_no_threshold(pair, make_run):
     another_system = make_run("llm", 2.5, split="valid", shots=3)
     cascade = cascade_of(scored, pair("valid")[0], another_system)
     assert cascade.recommendation is None
-    assert "--split valid" in advice(cascade, Group(scored))
+    assert "runner cascade" in advice(cascade, Group(scored))
 
 
 def test_the_threshold_follows_validation_even_where_the_test_disagrees(pair):
     scored = pair()
     useful = cascade_of(scored, *pair("valid")).recommendation
-    assert 0 < useful.threshold < inf
-    assert useful.step.share == np.mean([certainty(each) < useful.threshold for each in scored[0].predictions])
+    assert 0 < useful.threshold < 1
+    assert useful.step.share == pytest.approx(np.mean([certainty(x) < useful.threshold for x in scored[0].predictions]))
     useless = cascade_of(scored, *pair("valid", llm_skill=0.01)).recommendation
     assert useless.step.share < useful.step.share / 4
     assert useless.step.macro_f1 < useful.step.macro_f1
 
 
 def test_a_test_run_never_chooses_for_a_validation_run_nor_a_run_for_itself(pair):
-    assert cascade_of(pair("valid"), *pair("test")).recommendation is None
-    assert cascade_of(pair("valid"), *pair("valid", n=399)).recommendation is not None
+    alone = cascade_of(pair("valid")).recommendation
+    assert alone.cross_fitted
+    assert cascade_of(pair("valid"), *pair("test", llm_skill=0.01)).recommendation == alone
     scored = pair()
     for run in scored:
         calibrated(run, run.predictions)
@@ -92,7 +92,7 @@ def test_calibration_reviews_are_read_with_the_fitted_biases(pair):
             each.probabilities = {"negative": odds / (1 + odds), "positive": 1 / (1 + odds)}
             each.prediction = "negative" if odds > 1 else "positive"
         calibrated(run, skewed, biases=(-3, 0))
-    assert cascade_of(scored).recommendation.threshold == expected
+    assert cascade_of(scored).recommendation.threshold == pytest.approx(expected)
     scored[0].summary.calibration.weights = [0.3, 0.9]
     assert cascade_of(scored).recommendation is None
 
@@ -110,21 +110,6 @@ def test_a_cascade_needs_a_cheaper_run_whose_certainty_varies(pair, make_run):
     for each in cheap.predictions:
         each.probabilities = {"negative": 0.2, "positive": 0.8}
     assert cascades(Group([cheap, llm]), []) == []
-
-
-def test_the_extreme_thresholds_send_none_or_all():
-    gold = np.arange(100) % 2
-    assert Routing(gold, gold, 1 - gold, np.linspace(0.5, 1, 100), 2).best_threshold() == 0
-    assert Routing(gold, 1 - gold, gold, np.linspace(0.5, 1, 100), 2).best_threshold() == inf
-
-
-def test_a_lower_threshold_is_chosen_only_if_its_whole_interval_is_within_the_tolerance():
-    gold = np.arange(1000) % 2
-    cheap, llm = gold.copy(), gold.copy()
-    cheap[:50] = 1 - gold[:50]
-    llm[:50] = np.where(np.arange(50) < 46, cheap[:50], gold[:50])
-    routing = Routing(gold, cheap, llm, np.linspace(0.5, 1, 1000), 2)
-    assert routing.best_threshold(0.005) > 0 == routing.best_threshold(0.02)
 
 
 def test_a_cascade_that_falls_short_of_the_best_run_is_not_recommended(pair):

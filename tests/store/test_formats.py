@@ -11,6 +11,7 @@ from runner import InputError
 from tests.scripted import Scripted
 
 STORED = Path(__file__).parent / "format-1"
+NEW = {"confidence": None, "escalated": False}  # fields that the stored predictions lack
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def test_a_run_folder_opens_whole(stored):
     result = runner.load("run")
     assert result.metrics == json.loads((STORED / "run/metrics.json").read_bytes())
     lines = (STORED / "run/predictions.jsonl").read_bytes().splitlines()
-    assert result.predictions.to_dict("records") == [json.loads(line) | {"confidence": None} for line in lines]
+    assert result.predictions.to_dict("records") == [json.loads(line) | NEW for line in lines]
     assert len(result.run.validation) == 6
     assert result.run.prompt_of(result.run.predictions[0])[-1].content.startswith("Review: ")
     assert runner.report("run").stat().st_size > 10_000

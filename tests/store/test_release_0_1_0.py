@@ -15,6 +15,7 @@ from runner.workflows.evaluate import Evaluation
 from tests.scripted import Scripted, knowing, sample_labels
 
 STORED = Path(__file__).parent / "release-0.1.0"
+NEW = {"confidence": None, "escalated": False}  # fields that the stored predictions lack
 KINDS = ["llm", "llm-own", "baseline", "combination"]
 
 
@@ -39,6 +40,11 @@ def unasked(kind):
     return {"backend": Scripted(fail), "model": "scripted"} if "llm" in kind else {}
 
 
+def labels_in(path):
+    """Without the confidence, which that release did not fit."""
+    return re.sub(rb",0\.\d+,", b",", path.read_bytes())
+
+
 def predictions(folder):
     return [(each.id, each.prediction, each.probabilities) for each in runner.load(folder).run.predictions]
 
@@ -48,7 +54,7 @@ def test_each_kind_opens_whole(kind):
     result = runner.load(f"runs/{kind}")
     assert result.metrics == json.loads((STORED / "saved" / kind / "metrics.json").read_bytes())
     lines = (STORED / "saved" / kind / "predictions.jsonl").read_bytes().splitlines()
-    assert result.predictions.to_dict("records") == [json.loads(line) | {"confidence": None} for line in lines]
+    assert result.predictions.to_dict("records") == [json.loads(line) | NEW for line in lines]
     assert len(result.run.validation) == 12
 
 
@@ -73,9 +79,7 @@ def test_repeating_one_pays_for_nothing_and_moves_it_to_todays_format(kind, capl
 @pytest.mark.parametrize("kind", ["llm-own", "baseline"])
 def test_they_label_as_they_did(kind):
     runner.label("new.csv", run=f"runs/{kind}", out="out.csv", **unasked(kind))
-    now, then = (path.read_bytes() for path in (Path("out.csv"), STORED / "labelled" / f"{kind}.csv"))
-    confidence = re.compile(rb",0\.\d+,")  # which that release did not fit
-    assert confidence.sub(b",", now) == confidence.sub(b",", then)
+    assert labels_in(Path("out.csv")) == labels_in(STORED / "labelled" / f"{kind}.csv")
 
 
 def test_repeating_one_keeps_the_users_own_files_in_it():
@@ -95,7 +99,7 @@ def test_a_combination_keeps_what_its_parts_of_that_release_read():
     for gone in ("mine.j2", "pool.csv", "reviews.csv"):
         Path(gone).unlink()
     runner.label("new.csv", run="both/inputs/parts/1", out="out.csv", backend=backend)
-    assert Path("out.csv").read_bytes() == (STORED / "labelled/llm-own.csv").read_bytes()
+    assert labels_in(Path("out.csv")) == labels_in(STORED / "labelled/llm-own.csv")
 
 
 def test_a_kept_model_opens_by_its_folder():

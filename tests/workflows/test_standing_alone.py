@@ -196,7 +196,7 @@ def test_a_folder_that_lost_its_inputs_is_not_run_from_the_originals(server):
 def test_the_flags_of_a_file_to_label_leave_a_runs_copies_alone(server):
     first = runner.baseline("svm", **OWN)
     runner.label("new.csv", run=first, out="before.csv")
-    runner.label("new.csv", config=moved(first) / "spec.yaml", text_column="text", out="after.csv")
+    runner.label("new.csv", config=moved(first) / "spec.yaml", text_column="text", calibrate=0, out="after.csv")
     assert Path("after.csv").read_bytes() == Path("before.csv").read_bytes()
 
 

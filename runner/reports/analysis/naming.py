@@ -127,6 +127,8 @@ def _phrases(system: SeedGroup) -> dict[str, str]:
     phrases = {key: _phrase(key, value) for key, value in settings.items()}
     if "shots" in settings:
         phrases |= {"shots": shots_phrase(system.runs), "thinking": thinking_phrase(system.runs)}
+    if fit := system.runs[0].summary.cascade:  # its validation reviews set this, and no biases
+        phrases["calibrate"] = f"{fit.share:.0%} sent"
     ordered = {key: phrases[key] for key in USUAL if key in phrases} | phrases | options
     return {key: printable(phrase) for key, phrase in ordered.items()}
 

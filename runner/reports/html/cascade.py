@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import inf
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from runner.reports import cells
-from runner.reports.analysis.cascade import FEWEST_VALIDATION_REVIEWS, Cascade, cascades
+from runner.reports.analysis.cascade import Cascade, cascades
 from runner.reports.analysis.grouping import Group
 from runner.reports.charts.plotting import COLOURS, Chart, Size, canvas
 from runner.reports.tables import Table
 from runner.scoring.tolerance import TOLERANCE
-from runner.spec.run_spec import BUILT_IN
 from runner.store.runs import Run
 
 
@@ -33,18 +31,15 @@ def cascade_items(group: Group, every_run: Sequence[Run], tolerance: float) -> l
 
 def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
     cheap, llm, chosen = f"“{cascade.cheap}”", f"“{cascade.llm}”", cascade.recommendation
+    how = "`python -m runner cascade`, given the folders of those two runs,"
     if chosen is None:
-        spec = group.runs[0].spec
-        how = "Run both with --split valid and add those runs to the report, or run both with the same --calibrate N."
-        return (
-            f"No threshold is recommended: that needs the predictions of {cheap} and {llm} for at least "
-            f"{FEWEST_VALIDATION_REVIEWS} validation reviews that are not among the scored ones. "
-            f"{how if spec.data in BUILT_IN and spec.split == 'test' else ''}"
-        ).strip()
+        return f"{how} chooses on validation reviews how many go from {cheap} to {llm}, and scores that system."
     step, threshold = chosen.step, chosen.threshold
-    extremes = {0: f"use {cheap} alone, and send nothing to {llm}", inf: f"use {llm} alone"}
-    rule = extremes.get(threshold, f"send a review to {llm} when the top probability of {cheap} is below {threshold:g}")
-    priced = step.usd_per_1000 is not None and threshold != inf
+    rule = f"ask {cheap} first, and send {llm} {cells.sent_below(threshold)}"
+    if not 0 < threshold <= 1:
+        rule = f"use {llm if threshold else cheap} alone"
+    priced = step.usd_per_1000 is not None and 0 < threshold <= 1
+    reviews = "labelled reviews, cross-fitted" if chosen.cross_fitted else "validation reviews"
     gap, best = chosen.gap, f"the best run, “{group.name_of(group.ranked[0])}”"
     # A cascade that scores highest is the best system here, and has nothing to be nearly as good as.
     if gap.verdict == "within" or gap.difference > 0:
@@ -55,11 +50,12 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
         opening = "Not shown to be good enough"
         closing = f" About {gap.reviews_to_settle:,} reviews would settle whether it is within {tolerance:g}."
     return (
-        f"{opening}: {rule}. On {chosen.validation_reviews:,} validation reviews, that is the least to send that is "
+        f"{opening}: {rule}. On {chosen.validation_reviews:,} {reviews}, that is the least to send that is "
         f"shown to be within {tolerance:g} of the best threshold. Here it sends {cells.share(step.share).text} and "
         f"scores {cells.score(step.macro_f1).text} ({cells.interval(step.interval).text})"
         + f", at {cells.dollars(step.usd_per_1000)} per 1,000 reviews" * priced
         + f". Its gap to {best}, is {cells.difference_interval(gap.interval).text}.{closing}"
+        + f" {how} makes it a system to label with." * (0 < threshold <= 1)
     )
 
 

@@ -20,8 +20,9 @@ from runner.reports.views import (
     score_cells,
 )
 from runner.scoring.score import majority_class, score_counts
+from runner.scoring.tolerance import TOLERANCE
 from runner.spec.run_spec import flag_of
-from runner.store.records import UNANSWERED, Unsure, mostly_unread, unread
+from runner.store.records import UNANSWERED, CascadeFit, Unsure, mostly_unread, unread
 from runner.store.runs import Run
 
 SAMPLE_REPLIES = 3
@@ -136,12 +137,28 @@ def _learning(run: Run) -> Iterator[str]:
         )
         if len(calibration.weights) > 1:
             yield f"Weights of the parts: {', '.join(f'{weight:.3g}' for weight in calibration.weights)}."
+    if fit := summary.cascade:
+        yield _routing(run, fit)
     if summary.labels_used:
         yield f"Labels used: {summary.labels_used:,}."
     if run.spec.retrieves and run.spec.select == "guided":
         yield "An svm trained on the pool chose the shots' labels, so compare this with `baseline --model svm`."
     elif run.spec.screen:
         yield "The whole pool's labels picked the shots. With --no-screen, they are picked as they come."
+
+
+def _routing(run: Run, fit: CascadeFit) -> str:
+    spec = run.spec
+    rule = f"the lowest shown to score within {TOLERANCE if spec.tolerance is None else spec.tolerance:g} of the best"
+    if spec.share is not None:
+        rule = f"set to send {spec.share:.1%}"
+    elif spec.usd_per_1000 is not None:
+        rule = f"the best within {dollars(spec.usd_per_1000)} per 1,000"
+    return (
+        f"Cascade: {fit.share:.1%} of the reviews went on to the dear system. "
+        f"It gets {cells.sent_below(fit.threshold)}. That threshold is {rule}, "
+        f"{'cross-' * fit.cross_fitted}fitted on {fit.reviews:,} labelled reviews."
+    )
 
 
 def _cost(run: Run) -> Iterator[str]:
