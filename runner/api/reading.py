@@ -122,7 +122,7 @@ def answer_and_report(
     from runner.reports.paper_table import write_paper_table
 
     answers = _verdicts(runs, tolerance, reference)
-    write_report([run for each in answers for run in each.group.runs], as_path(out), optional_path(export), tolerance)
+    write_report(answers, as_path(out), optional_path(export))
     if export is not None:
         write_paper_table(answers, as_path(export))
     return answers

@@ -58,6 +58,20 @@ def dollars(usd: float | None) -> str:
     return f"${price(usd).text}"
 
 
+def per_million(usd_per_1000: float) -> str:
+    """What a million reviews cost, as one would say it."""
+    usd = usd_per_1000 * 1000
+    if usd < 0.01:
+        return "less than a cent" if usd else "nothing"
+    return f"about ${usd:.2f}" if usd < 10 else f"about ${float(f'{usd:.3g}'):,.0f}"
+
+
+def duration(seconds: float) -> str:
+    units = {"day": 86_400, "hour": 3600, "minute": 60}
+    unit = next((name for name, length in units.items() if seconds >= 2 * length), "second")
+    return counted(max(1, round(seconds / units.get(unit, 1))), unit)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

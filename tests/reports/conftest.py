@@ -1,3 +1,5 @@
+import re
+from html import unescape
 from itertools import count
 
 import pytest
@@ -5,6 +7,7 @@ import yaml
 
 import runner
 from benchmarks.report import synthetic_reviews, synthetic_run
+from runner.reports.analysis.recommendation import verdicts
 from runner.reports.html.page import write_report
 
 HOSTILE = '</script><script>document.title="run"</script><img src="x" onerror="document.title=1"><!-- {{ 7*7 }} $x$'
@@ -37,10 +40,21 @@ def task_file(tmp_path):
 @pytest.fixture
 def report_on(tmp_path):
     def report(*runs, export=None):
-        write_report(runs, tmp_path / "report.html", export)
+        write_report(verdicts(runs), tmp_path / "report.html", export)
         return (tmp_path / "report.html").read_text(encoding="utf-8")
 
     return report
+
+
+def words_of(html, section=None):
+    """The text of a page, or of one of its sections."""
+    if section:
+        html = re.search(f'<section id="{section}".*?</section>', html, re.DOTALL)[0]
+    return " ".join(unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", "", html, flags=re.DOTALL)).split())
+
+
+def sections_of(html):
+    return re.findall('<section id="(.*?)"', html)
 
 
 def unfinished(run, failed=30):

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shutil
-from html import unescape
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from click.testing import CliRunner
 
 import runner
 from runner.cli.main import commands
+from tests.reports.conftest import words_of
 from tests.scripted import Scripted, knowing, numbered_reviews, review_in, write_reviews
 
 OTHER = {"negative": "positive", "positive": "negative"}
@@ -24,14 +24,12 @@ def command(*words):
 
 
 def page_on(*runs, **settings):
-    html = runner.report(*runs, **settings).read_text(encoding="utf-8")
-    return unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", "", html, flags=re.DOTALL))
+    return words_of(runner.report(*runs, **settings).read_text(encoding="utf-8"))
 
 
 def recommended(*runs, **settings):
-    """The run that the page's second finding names."""
     html = runner.report(*runs, **settings).read_text(encoding="utf-8")
-    return re.findall("<p><strong>(.*?)</strong>", html)[1]
+    return re.search("Use <strong>(.*?)</strong>", html)[1]
 
 
 def erring(labels, name, price, wrong):
@@ -230,7 +228,7 @@ def test_the_thinking_that_is_reported_is_that_of_the_replies(make_run, asked, w
     path = make_run(n=50, thinking=asked).folder / "metrics.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"replies_with_thought": with_thought}))
     assert f"model, 0-shot, {words}." in command("show", path.parent).stdout
-    assert f"model, {words} is the only" in page_on("runs")
+    assert f"“model, {words}” is the only" in page_on("runs")
 
 
 def test_thought_is_found_in_the_replies_of_the_first_release(evaluate):

@@ -3,6 +3,7 @@ import pytest
 
 import runner
 from benchmarks.report import chromium_page
+from runner.reports.analysis.recommendation import verdicts
 from runner.reports.html import mistakes
 from runner.reports.html.page import write_report
 from tests.reports.conftest import HOSTILE, Scripted, unfinished
@@ -28,7 +29,7 @@ def open_report(tmp_path):
         page.on("request", lambda request: request.url.startswith(report.as_uri()) or trouble.append(request.url))
 
         def opened(*runs):
-            write_report(runs, report)
+            write_report(verdicts(runs), report)
             page.goto(report.as_uri())
             return page
 
@@ -80,7 +81,7 @@ def test_errors_filter_by_run_class_slice_and_status(open_report, scripted_runs)
     texts = [text for text, _, _ in REVIEWS]
     assert shown(page) == sorted(texts)
     for name, choice, expected in [
-        ("run", "sunny", texts[2:]),
+        ("run", "PC · sunny", texts[2:]),
         ("gold", "positive", texts[:2]),
         ("prediction", "no label", texts[1:2]),
         ("slice", "books", texts[1:3]),
@@ -91,7 +92,7 @@ def test_errors_filter_by_run_class_slice_and_status(open_report, scripted_runs)
         page.select_option(f"[name={name}]", label=choice)
         assert shown(page) == sorted(expected), choice
         page.select_option(f"[name={name}]", index=0)
-    page.select_option("[name=run]", label="sunny")
+    page.select_option("[name=run]", label="PC · sunny")
     page.select_option("[name=slice]", label="books")
     assert shown(page) == texts[2:3]
     assert page.locator("#sampled").is_hidden()
@@ -119,9 +120,70 @@ def test_a_sample_is_stated_and_a_system_leads_to_its_errors(open_report, make_r
     assert poor.folder.name in profiles.locator(".profile:visible").text_content()
     profiles.get_by_text("Browse its errors").click()
     errors = sum(each.prediction != each.gold for each in poor.predictions)
-    assert f"of {errors})" in page.locator("#sampled:visible").text_content()
+    assert f"of {errors:,}:" in page.locator("#sampled:visible").text_content()
     page.get_by_text("Show more").click()
     assert page.locator("#mistakes li", has_text="SC · poor").count() == 40
+
+
+def test_the_counts_of_a_sample_are_those_of_the_confusion_matrix(open_report, make_run, monkeypatch):
+    monkeypatch.setattr(mistakes, "PAGE_ERRORS", 50)
+    run = make_run(skill=0.5, task="sc", n=2000)
+    page = open_report(run)
+    page.select_option("[name=gold]", "1")
+    page.select_option("[name=prediction]", "5")
+    assert page.text_content("#matches") == f"{run.score.confusion[0][4]} errors match."
+    assert page.locator("#mistakes li").count() < run.score.confusion[0][4]
+
+
+def test_the_filters_offer_the_chosen_runs_labels_and_outlive_a_reload(open_report, make_run):
+    page = open_report(make_run(), make_run(task="sc"))
+    page.select_option("[name=run]", label="SC · model")
+    assert page.locator("[name=gold] option").all_text_contents() == ["Any", *"12345"]
+    page.select_option("[name=gold]", "1")
+    page.select_option("[name=slice]", "market")
+    page.fill("[name=search]", "ә")
+    before = shown(page)
+    page.reload()
+    assert before == shown(page) != []
+    assert [page.input_value(f"[name={name}]") for name in ("run", "gold", "search")] == ["SC · model", "1", "ә"]
+
+
+def test_a_letter_finds_its_look_alikes(open_report, make_run):
+    run = make_run(skill=0.5)
+    wrong = [each for each in run.predictions if each.gold != each.prediction]
+    wrong[0].text, wrong[1].text = "ɵте əдемі", "Öte ädemi"
+    page = open_report(run)
+    page.fill("[name=search]", "өте әдемі")
+    assert shown(page) == ["Öte ädemi", "ɵте əдемі"]
+
+
+def test_on_a_phone_both_answers_and_the_whole_menu_are_on_the_first_screen(open_report, make_run):
+    runs = [make_run("svm", 2.2, 1e-8, backend="baseline", task=task, n=2000) for task in ("pc", "sc")]
+    runs += [make_run("gpt-6-luna", 2.6, 1e-3, shots=k, task=task, n=2000) for k in (0, 5) for task in ("pc", "sc")]
+    page = open_report(*runs)
+    page.set_viewport_size({"width": 390, "height": 664})  # what a phone's browser leaves for the page
+    assert page.locator(".answers article").count() == 2
+    for each in page.locator(".answers article, nav a").all():
+        box = each.bounding_box()
+        assert box["x"] + box["width"] <= 390 and box["y"] + box["height"] <= 664
+
+
+def test_the_focus_stays_in_sight(open_report, make_run):
+    page = open_report(make_run("a", 0.5), make_run("b", 0.5))
+    page.set_viewport_size({"width": 390, "height": 664})
+    in_sight = """() => {
+        const box = document.activeElement.getBoundingClientRect();
+        return [box.left + 1, box.right - 1].every((x) =>
+            document.activeElement.contains(document.elementFromPoint(x, box.top + 5)));
+    }"""
+    headings = page.locator("#leaderboard table").first.get_by_role("button")
+    headings.last.focus()
+    for _ in range(headings.count() - 1):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(in_sight), page.text_content(":focus")
+    page.press("#more", "Enter")
+    page.keyboard.press("Tab")
+    assert page.locator("#mistakes li").nth(20).locator(":focus").count() == 1
 
 
 def test_the_page_fits_a_phone_and_its_charts_keep_their_styles(open_report, make_run):

@@ -8,11 +8,12 @@ from collections import Counter
 import pytest
 
 import runner
-from runner.reports.html import mistakes
-from runner.reports.html.mistakes import collect_mistakes, script_safe
+from runner.reports.analysis.recommendation import verdicts
 from runner.reports.html.page import write_report
 from runner.store.runs import find_runs
-from tests.reports.conftest import HOSTILE, unfinished
+from tests.reports.conftest import HOSTILE, sections_of, unfinished, words_of
+
+SECTION = re.compile('<section id="(.*?)"(.*?)</section>', re.DOTALL)
 
 
 def test_the_export_holds_every_table_and_figure_of_the_page(make_run, report_on, tmp_path):
@@ -27,22 +28,50 @@ def test_the_export_holds_every_table_and_figure_of_the_page(make_run, report_on
     assert [float(row["Macro-F1"]) for row in rows] == sorted((run.score.macro_f1 for run in runs), reverse=True)
 
 
-def test_the_sections_come_in_order_and_no_id_repeats(make_run, report_on):
-    page = report_on(make_run(usd=1e-3), make_run(task="sc", usd=1e-3))
-    sections = ["answer", "cost", "leaderboard", "ablations", "failures", "cascade", "errors"]
-    assert re.findall('<section id="(.*?)"', page) == sections
+def test_the_sections_come_in_order_each_has_a_link_and_no_id_repeats(make_run, report_on):
+    runs = [make_run("linear", 1, 1e-7, backend="baseline"), *(make_run("llm", 2, 1e-4, shots=k) for k in (0, 2))]
+    page = report_on(*runs, make_run(task="sc", usd=1e-3))
+    sections = ["answer", "why", "leaderboard", "cost", "ablations", "cascade", "failures", "errors"]
+    assert sections_of(page) == re.findall('href="#(.*?)"', page.partition("</nav>")[0]) == sections
     assert max(Counter(re.findall(' id="(.*?)"', page)).values()) == 1
 
 
+def test_one_run_has_no_empty_section_and_no_word_on_what_is_not_there(make_run, report_on):
+    page = report_on(make_run(usd=1e-3))
+    assert sections_of(page) == ["answer", "why", "leaderboard", "failures", "errors"]
+    assert not re.search("sort|pareto|cascade|ablation|within 0|best of \\d", words_of(page).lower())
+
+
+def test_a_run_with_no_errors_has_no_error_browser(make_run, report_on):
+    page = report_on(make_run(skill=9, n=50))
+    assert "errors" not in sections_of(page) and "Browse its errors" not in page
+
+
 def test_a_report_with_no_price_says_how_to_get_one_and_draws_no_cost(make_run, report_on):
-    page = report_on(make_run())
+    page = report_on(make_run("a"), make_run("b"))
     assert "--hourly-rate" in page
     assert "Speed against macro-F1" in page
     assert "Cost against macro-F1" not in page
 
 
-def test_a_report_on_incomplete_runs_lists_them(make_run, report_on):
-    assert "cut (incomplete: 370 of 400 answered)" in report_on(unfinished(make_run("cut")))
+def test_an_incomplete_run_gives_its_reason_and_no_count_of_errors(make_run, report_on):
+    run = unfinished(make_run("cut"))
+    run.summary.stopped = "The budget of $1 is spent."
+    page = report_on(run)
+    assert sections_of(page) == ["answer"]
+    assert "No answer yet “cut” answered only 370 of 400 reviews. The budget of $1 is spent." in words_of(page)
+    page = report_on(run, make_run("whole"))
+    assert "The budget of $1 is spent." in words_of(page, "why")
+    assert "cut (incomplete: 370 of 400 answered)" in words_of(page, "leaderboard")
+
+
+def test_each_term_is_explained_once_in_the_section_that_first_uses_it(make_run, report_on):
+    runs = [make_run("llm", 1 + k, 1e-4, shots=k, calibrate=50 * k, task=task) for k in (0, 2) for task in ("pc", "sc")]
+    page = report_on(*runs, make_run("linear", 1, 1e-7, backend="baseline"))
+    explained = {name: re.findall("<div><dt>(.*?)</dt>", html) for name, html in re.findall(SECTION, page)}
+    assert {"Macro-F1", "Shots", "Calibration"} <= set(explained["answer"])
+    assert "95% interval" in explained["why"] and "Pareto front" in explained["cost"]
+    assert max(Counter(term for terms in explained.values() for term in terms).values()) == 1
 
 
 def test_no_name_review_reply_or_warning_becomes_markup(make_run, report_on):
@@ -72,8 +101,8 @@ def test_validation_runs_give_the_test_runs_a_threshold(make_run, report_on):
         for split in ("test", "valid")
     ]
     page = report_on(*runs)
-    assert "Recommended: send a review to “openai” when the top probability of “baseline” is below 0." in page
-    assert "No threshold" not in page
+    assert "Recommended: ask “baseline” first, and send “openai” " in page
+    assert "<code>python -m runner cascade</code>, given" in page
 
 
 def test_reporting_keeps_no_predictions_in_memory(make_run, report_on, tmp_path):
@@ -83,25 +112,10 @@ def test_reporting_keeps_no_predictions_in_memory(make_run, report_on, tmp_path)
     assert not any("predictions" in vars(run) or "openings" in vars(run) for run in runs)
 
 
-def test_errors_are_sampled_within_the_budget_and_keep_rare_statuses(make_run, monkeypatch):
-    runs = [make_run(skill=0.5, n=3000, task="sc", seed=seed) for seed in range(3)]
-    refused = runs[0].predictions[1234]
-    refused.status, refused.prediction = "refused", None
-    assert all(len(each.held) == each.total for each in collect_mistakes(runs).runs)
-    monkeypatch.setattr(mistakes, "PAGE_BYTES", 30_000)
-    sample = collect_mistakes(runs)
-    assert 27_000 < len(script_safe(sample)) < 33_000
-    for run, found in zip(runs, sample.runs, strict=True):
-        wrong = {each.id for each in run.predictions if each.prediction != each.gold}
-        held = {sample.values[each.review][0] for each in found.held}
-        assert found.total == len(wrong) and held < wrong and len(held) > 10
-    assert "refused" in [sample.values[each.status] for each in sample.runs[0].held]
-
-
 @pytest.mark.parametrize("out", ["runs", "runs/run1/metrics.json"])
 def test_a_report_replaces_nothing_but_a_page(make_run, tmp_path, out):
     with pytest.raises(runner.InputError, match=r"not an \.html file"):
-        write_report([make_run(n=9)], tmp_path / out)
+        write_report(verdicts([make_run(n=9)]), tmp_path / out)
 
 
 def test_the_command_loads_no_model_and_needs_no_utf8_locale(make_run, tmp_path, monkeypatch):

@@ -126,9 +126,9 @@ def test_seeds_and_effects_of_a_sweep(make_run):
 def test_one_zero_shot_run_starts_the_line_of_each_way_to_select(make_run):
     zero = make_run(n=9)
     runs = [zero, *(make_run(n=9, shots=k, select=how) for how in ("balanced", "similar") for k in (2, 4))]
-    series = shot_series([*runs, make_run("alone", n=9, shots=2), make_run(n=9, backend="baseline")])
-    assert [(each.name, list(each.by_shots)) for each in series] == [
-        ("model, balanced", [0, 2, 4]),
-        ("model, similar", [0, 2, 4]),
-    ]
-    assert all(each.by_shots[0].runs == [zero] for each in series)
+    series = shot_series(Group([*runs, make_run("alone", n=9, shots=2), make_run(n=9, backend="baseline")]))
+    assert {each.name: [entry.run.spec.shots for entry in each.entries] for each in series} == {
+        "model, balanced": [0, 2, 4],
+        "model, similar": [0, 2, 4],
+    }
+    assert all(each.entries[0].runs == [zero] for each in series)

@@ -215,7 +215,7 @@ def test_runs_of_different_sizes_pair_on_what_they_share(labels):
     assert (answer["best"], answer["n"]) == (str(strong.folder), pairs[2].n)
     assert [gap["difference"] for gap in answer["gaps"]] == pytest.approx([pairs[0].difference, -pairs[2].difference])
     page = runner.report("runs").read_text("utf-8")
-    assert f"{pairs[2].n:,} shared reviews" in page and "their counts are not weighted" in page
+    assert f"{pairs[2].n:,} shared reviews" in page and "are counted as they were scored" in page
 
     [cascade] = cascades(groups([weak.run, strong.run])[0], [])
     rows = shared(weak, strong)

@@ -43,6 +43,7 @@ class Cascade:
     llm: str
     steps: list[Step]
     recommendation: Recommendation | None
+    best_f1: float  # of the best run, on the same reviews
 
 
 def cascades(group: Group, every_run: Sequence[Run], tolerance: float = TOLERANCE) -> list[Cascade]:
@@ -112,7 +113,7 @@ def _cascade(group: Group, cheap: Run, llm: Run, every_run: Sequence[Run], toler
     elif validation := _validation_routing(cheap, llm, every_run):
         recommendation = recommend(validation)
     steps = [step(routing.certainty < routing.for_share(share)) for share in SHARES]
-    return Cascade(group.name_of(cheap), group.name_of(llm), steps, recommendation)
+    return Cascade(group.name_of(cheap), group.name_of(llm), steps, recommendation, pairing.scores()[2])
 
 
 def _validation_routing(cheap: Run, llm: Run, every_run: Sequence[Run]) -> Routing | None:

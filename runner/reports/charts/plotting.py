@@ -2,10 +2,12 @@
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from math import ceil
 from typing import Any, Literal
 from xml.etree import ElementTree
@@ -16,11 +18,13 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
 
 INK, GREY, RULE = "#1c2430", "#5d6878", "#e4e8ee"
 # Distinct to colour-blind readers too. Marker shapes repeat the distinction for print.
 COLOURS = ("#1262b3", "#d9730d", "#0b8a66", "#b0468f", "#4aa3df", "#8a6d1d", "#c23b32", GREY)
 MARKERS = "osD^vP<X"
+DASHES = ((6, 2), (3, 2), (1, 2), (6, 2, 1, 2))
 FONT_SIZE = 9
 
 Size = tuple[float, float]  # the figure's width and the plot's height, in points
@@ -69,32 +73,44 @@ class Chart:
         return buffer.getvalue()
 
 
+@cache
 def text_width(text: str) -> float:
     return text_to_path.get_text_width_height_descent(text, FontProperties(size=FONT_SIZE), ismath=False)[0]
 
 
-def shortened(text: str, width: float) -> str:
-    """Cut from the middle, since names that begin alike differ at the end."""
-    cut, keep = text, len(text)
-    while keep > 2 and (measured := text_width(cut)) > width:
-        keep = min(keep - 1, int(keep * width / measured))
-        cut = f"{text[: keep // 2]}…{text[len(text) - keep + keep // 2 :]}"
-    return cut
-
-
-def canvas(size: Size, x_title: str, key: Sequence[Line2D], headroom: float = 8) -> tuple[Figure, Axes]:
-    """Axes for macro-F1 with a key below. The margins are fixed, so labels can be placed before anything is drawn."""
-    (width, plot_height), left, right, line, swatch = size, 52, 16, 14, 44
-    labels = [shortened(str(entry.get_label()), width - swatch) for entry in key]
-    columns = max(1, min(len(key), int(width // (max(map(text_width, labels)) + swatch))))
-    bottom = 42 + line * ceil(len(key) / columns)
+def canvas(size: Size, x_title: str, key: Sequence[Line2D] = (), headroom: float = 8) -> tuple[Figure, Axes]:
+    """Axes for macro-F1. The margins are fixed, so labels can be placed before anything is drawn."""
+    (width, plot_height), left, right, bottom = size, 52, 16, 42
     height = bottom + plot_height + headroom
     figure = Figure(figsize=(width / 72, height / 72), dpi=72)
     axes = figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, plot_height / height))
     axes.set(xlabel=x_title, ylabel="Macro-F1")
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    figure.legend(key, labels, loc="lower center", ncols=columns, frameon=False, borderaxespad=0, columnspacing=1.4)
+    if key:
+        add_key(figure, axes, key)
     return figure, axes
+
+
+def add_key(figure: Figure, axes: Axes, key: Sequence[Line2D]) -> None:
+    """Grows the figure downwards for it. A long name is wrapped: cut, it might read like another."""
+    (width, height), (left, bottom, *extent), swatch = figure.bbox.size, axes.bbox.bounds, 44
+    labels = [_wrapped(str(entry.get_label()), width - swatch) for entry in key]
+    widest = max(text_width(line) for lines in labels for line in lines)
+    columns = max(1, min(len(key), int(width // (widest + swatch))))
+    wrapped_lines = sum(map(len, labels)) - len(labels)
+    added = 15 * ceil(len(key) / columns) + 11 * wrapped_lines
+    figure.set_figheight((height + added) / 72)
+    axes.set_position(figure.transFigure.inverted().transform_bbox(Bbox.from_bounds(left, bottom + added, *extent)))
+    texts = list(map("\n".join, labels))
+    figure.legend(key, texts, loc="lower center", ncols=columns, frameon=False, borderaxespad=0, columnspacing=1.4)
+
+
+def _wrapped(text: str, width: float) -> list[str]:
+    lines, letters = [text], len(text)
+    while letters > 1 and (widest := max(map(text_width, lines))) > width:
+        letters = min(letters - 1, int(max(map(len, lines)) * width / widest))
+        lines = textwrap.wrap(text, max(letters, 1))
+    return lines
 
 
 class InlineCharts:

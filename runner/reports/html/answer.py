@@ -1,140 +1,132 @@
-"""The answer for a group of runs, in words: the best, the one to use, and the paper's best."""
+"""The plain answer for a task: what to use, what it costs, and how it stands against the paper's model."""
 
-from dataclasses import dataclass, replace
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from runner.data.datasets.published import Published, published_for
 from runner.reports import cells
-from runner.reports.analysis.grouping import price_of
+from runner.reports.analysis.cascade import Cascade
+from runner.reports.analysis.entries import Entry
+from runner.reports.analysis.following import TaskVerdicts
+from runner.reports.analysis.grouping import Group
+from runner.reports.analysis.naming import printable
 from runner.reports.analysis.recommendation import Verdict
-from runner.reports.paper import best_f1, gap_to_paper
-from runner.reports.tables import Cell, Table
-from runner.reports.views import HOW_TO_PRICE, majority_warning, price_assumptions
-from runner.scoring.paired import SIGNIFICANCE
-from runner.scoring.score import below_majority
+from runner.reports.paper import PaperGap, best_f1, paper_gap
+from runner.reports.views import majority_warning
+from runner.store.records import UNANSWERED
 from runner.store.runs import Run
+
+MUCH_CHEAPER = 0.5  # of the price
+CANNOT_LABEL = {
+    "file": "These predictions were imported, so label with the program that made them.",
+    "custom": "Its backend is your own object, so label from Python: runner.label(file, run=..., backend=...).",
+}
 
 
 @dataclass(frozen=True)
-class Finding:
-    heading: str
-    figure: str
-    unit: str
-    subject: str  # the sentence's opening words, which the page sets in bold
-    rest: str
+class Answer:
+    task: str
+    system: str  # empty if there is none to use
+    lines: list[str]
+    command: str
+    basis: str  # the reviews that it rests on
 
 
-def standings_table(verdict: Verdict) -> Table:
-    group, tolerance = verdict.group, f"{verdict.tolerance:g}"
-    words = {"within": f"within {tolerance}", "undecided": "can't tell", "worse": f"over {tolerance} worse"}
-    rows = [
-        [
-            Cell(group.name_of(each.run)),
-            *[cells.count(each.n)] * group.samples_differ,
-            cells.difference(each.gap.difference),
-            cells.difference_interval(each.gap.interval),
-            cells.p_value(each.corrected_p),
-            Cell(words[each.gap.verdict]),
-            cells.count(each.gap.reviews_to_settle),
-        ]
-        for each in verdict.others
+def answer_for(task: TaskVerdicts, cascades: Sequence[Cascade] = ()) -> Answer:
+    group, run = task.followed.group, task.followed.recommended
+    if run is None:
+        unfinished = [unfinished_sentence(group, each) for each in group.incomplete[:2]]
+        return Answer(group.task_title, "", [*unfinished, "Run the same command again to continue."], "", "")
+    entry = group.entry_of(run)
+    lines = [f"{_cost(entry)} {_score(task, entry)}", _cheaper_cascade(task.followed, entry, cascades)]
+    lines += [*_warnings(task, entry), CANNOT_LABEL.get(run.spec.backend, "")]
+    # Relative, so that a mailed page does not carry this machine's folders.
+    folder = shlex.quote(printable(os.path.relpath(run.folder)))
+    command = f"python -m runner label reviews.csv --run {folder} --out labelled.csv"
+    basis = f"Compared on: {group.reviews_title}." if group.entries[1:] else f"Scored on: {group.reviews_title}."
+    if entry.own_n > entry.n:
+        basis += f" The score is on all its {entry.own_n:,}."
+    if task.others:
+        sources = dict.fromkeys(source_of(each.group, group) for each in task.others)
+        basis += f" Follow this, not the other results ({'; '.join(sources)})."
+    usable = run.spec.backend not in CANNOT_LABEL
+    return Answer(group.task_title, entry.name, list(filter(None, lines)), command * usable, basis)
+
+
+def unfinished_sentence(group: Group, run: Run) -> str:
+    summary = run.summary
+    left: dict[str, int] = {status: summary.statuses.get(status, 0) for status in UNANSWERED}
+    reason = printable(summary.stopped or f"Reviews: {', '.join(cells.by_status(left))}.")
+    return f"“{group.name_of(run)}” answered only {summary.n - sum(left.values()):,} of {summary.n:,} reviews. {reason}"
+
+
+def _cost(entry: Entry) -> str:
+    if entry.price is not None:
+        return f"A million reviews cost {cells.per_million(entry.price)}."
+    if entry.speed:
+        return f"Its price is unknown. A million reviews take about {cells.duration(1e6 / entry.speed)}."
+    return "Its price is unknown."
+
+
+def _score(task: TaskVerdicts, entry: Entry) -> str:
+    """The paper's test reviews may not be those that the answer follows."""
+    group, own = task.followed.group, f"Its macro-F1 is {cells.score(entry.own_macro_f1).text}."
+    for verdict in (task.followed, *task.others):
+        paper, same = verdict.group.paper, _namesake(entry, verdict.group)
+        if paper and same and (gap := paper_gap(same.runs, paper)):
+            standing = _standing(gap, same.own_n < sum(map(sum, paper.best_confusion)), verdict.tolerance)
+            scores = f"macro-F1 {cells.score(gap.macro_f1).text} against {cells.score(best_f1(paper)).text}"
+            return f"It {standing}: {scores}." if group.paper else f"{own} On KazSAnDRA it {standing}: {scores}."
+    return own
+
+
+def _standing(gap: PaperGap, is_sample: bool, tolerance: float) -> str:
+    low, high = gap.interval
+    if low > 0 or high < 0:
+        return f"is {'better' if low > 0 else 'worse'} than the paper's model"
+    if is_sample and low < -tolerance:
+        return "may be as good as the paper's model, but this sample is too small to tell"
+    return "is as good as the paper's model, within the noise"
+
+
+def _cheaper_cascade(verdict: Verdict, entry: Entry, cascades: Sequence[Cascade]) -> str:
+    """One that has been run is ranked with the rest, and needs no mention."""
+    if not entry.price or any(run.spec.backend == "cascade" for run in verdict.group.ranked):
+        return ""
+    prices = [
+        (step.usd_per_1000, cascade.cheap)
+        for cascade in cascades
+        # A threshold from validation is the one that a run would get, so the rest of the curve says nothing more.
+        for step in ([cascade.recommendation.step] if cascade.recommendation else cascade.steps)
+        if step.share and step.macro_f1 >= cascade.best_f1 - verdict.tolerance
+        if step.usd_per_1000 is not None and step.usd_per_1000 <= MUCH_CHEAPER * entry.price
     ]
-    columns = ["System", *["Shared reviews"] * group.samples_differ, "Macro-F1 minus the best's", "95% interval"]
-    columns += ["Corrected p", "Verdict", "Reviews to settle it"]
-    note = (
-        f"Paired tests against {group.name_of(group.ranked[0])}. The intervals are widened for the number of runs "
-        f"that might be within {tolerance}, and decide the verdict. p is for any difference, with Holm's correction."
-    )
-    return Table("Against the best", columns, rows, note, group.title)
+    if not prices:
+        return ""
+    usd, cheap = min(prices)
+    return f"A cascade that asks “{cheap}” first may do as well for {cells.per_million(usd)}: see Cascade, below."
 
 
-def tags(verdict: Verdict) -> list[str]:
-    """For the leaderboard's rows."""
-    others = (
-        "recommended" if each is verdict.bargain else f"within {verdict.tolerance:g}" * (each.gap.verdict == "within")
-        for each in verdict.others
-    )
-    return ["best", *others] if verdict.others else []
+def _warnings(task: TaskVerdicts, entry: Entry) -> list[str]:
+    group = task.followed.group
+    untried = [
+        f"“{best.name}” was not scored on these reviews, and leads on others ({source_of(other.group, group)})."
+        for other in task.others
+        for best in other.group.entries[:1]
+        if not _namesake(best, group)
+    ]
+    return [*majority_warning(entry.run, "It"), *untried[:1]]
 
 
-def findings(verdict: Verdict) -> list[Finding]:
-    if not verdict.recommended:
-        return []
-    found = [_best(verdict), _recommended(verdict, verdict.recommended)]
-    return [*found, _against_paper(verdict, verdict.group.paper)] if verdict.group.paper else found
+def _namesake(entry: Entry, group: Group) -> Entry | None:
+    """The same system, on this group's reviews."""
+    digests = {run.summary.system_digest for run in entry.system.given}
+    same = (each for each in group.entries if any(run.summary.system_digest in digests for run in each.system.given))
+    return entry if entry in group.entries else next(same, None)
 
 
-def caveats(verdict: Verdict) -> list[str]:
-    group, notes = verdict.group, []
-    if _ties(verdict):
-        notes.append(
-            f"The best of {len(group.ranked)} runs was picked on these same reviews, so its score is optimistic. "
-            "For a figure to publish, choose on other reviews (--split valid) and score the choice once."
-        )
-    if below := [group.name_of(run) for run in group.ranked if below_majority(run.score)]:
-        notes.append(f"Scoring below the majority class, and so worse than one fixed answer: {'; '.join(below)}.")
-    if assumed := price_assumptions(group.ranked):
-        notes.append(assumed)
-    if unfinished := list(map(group.name_of, group.incomplete)):
-        notes.append(f"Incomplete, so not ranked: {'; '.join(unfinished)}. Running the same command again continues.")
-    if not group.paper and published_for(replace(group.runs[0].spec, data="kazsandra", split="test")):
-        notes.append("These are not the paper's test reviews, so its figures are not set beside them.")
-    return notes
-
-
-def _ties(verdict: Verdict) -> int:
-    return sum(each.corrected_p >= SIGNIFICANCE for each in verdict.others)
-
-
-def _best(verdict: Verdict) -> Finding:
-    best, others, ties = verdict.group.ranked[0], len(verdict.others), _ties(verdict)
-    interval = f"95% interval {cells.interval(best.score.macro_f1_interval).text}"
-    if not others:
-        rest = f"is the only complete run ({interval})."
-    else:
-        shared = ", on the reviews that it shares with each" * verdict.group.samples_differ
-        rest = f"scores highest of {others + 1} runs{shared} ({interval}). Its lead "
-        rest += f"over {cells.counted(ties, 'other run')} is not significant." if ties else "is significant."
-    rest = " ".join([rest, *majority_warning(best, "It")])
-    return Finding("Best", cells.score(best.score.macro_f1).text, "macro-F1", verdict.group.name_of(best), rest)
-
-
-def _recommended(verdict: Verdict, run: Run) -> Finding:
-    group, price, near = verdict.group, price_of(run), f"within {verdict.tolerance:g}"
-    if bargain := verdict.bargain:
-        said = [
-            f"is the cheapest run that is shown to be {near} of the best. It scores "
-            f"{cells.score(run.score.macro_f1).text}, and the interval of its gap is "
-            f"{cells.difference_interval(bargain.gap.interval).text}. A million reviews would cost "
-            f"{_per_million(run)}, against {_per_million(group.ranked[0])} with the best.",
-            *majority_warning(run, "It"),
-        ]
-    elif price is None:
-        said = [f"is the best run. Its price is unknown, so no other is known to cost less. {HOW_TO_PRICE}"]
-    else:
-        why = f"is the best run, and no cheaper one is shown to be {near} of it."
-        said = [why if verdict.others else "has no other run to compare with."]
-        said.append(f"A million reviews would cost {_per_million(run)}.")
-    if undecided := verdict.undecided:
-        said.append(
-            f"These reviews can't tell whether {cells.counted(len(undecided), 'cheaper run')} would do. About "
-            f"{undecided[0].gap.reviews_to_settle:,} reviews would settle it for “{group.name_of(undecided[0].run)}”, "
-            f"if its gap stays at {cells.difference(undecided[0].gap.difference).text}."
-        )
-    within = [each.run for each in verdict.others if each.gap.verdict == "within"]
-    if unweighed := [group.name_of(each) for each in within if price is None or price_of(each) is None]:
-        said.append(f"Also {near} of the best, and perhaps cheaper: {'; '.join(unweighed)}.")
-    figure, unit = ("–", "price unknown") if price is None else (cells.dollars(price), "per 1,000 reviews")
-    return Finding("Recommended", figure, unit, group.name_of(run), " ".join(said))
-
-
-def _per_million(run: Run) -> str:
-    return cells.dollars((price_of(run) or 0) * 1000)
-
-
-def _against_paper(verdict: Verdict, paper: Published) -> Finding:
-    group, theirs = verdict.group, best_f1(paper)
-    rest = f"is the paper's best model. The best run here is {gap_to_paper(group.ranked[0], paper)}"
-    if verdict.bargain:
-        rest += f"; the recommended run is {gap_to_paper(verdict.bargain.run, paper)}"
-    rest += "." + " These runs scored a sample, and the paper the full test set." * group.is_sample
-    return Finding("The paper", cells.score(theirs).text, "macro-F1", paper.best_name, rest)
+def source_of(group: Group, beside: Group) -> str:
+    """As few words as tell its reviews from those of `beside`."""
+    ours, theirs = (each.reviews_title.partition(", ")[0] for each in (group, beside))
+    return group.reviews_title if ours == theirs else ours

@@ -16,12 +16,16 @@ from runner.scoring.tolerance import TOLERANCE
 from runner.store.runs import Run
 
 
-def cascade_items(group: Group, every_run: Sequence[Run], tolerance: float) -> list[str | Chart | Table]:
+def curves(group: Group, every_run: Sequence[Run], tolerance: float) -> list[Cascade]:
     tested = {run.summary.system_digest for run in every_run if run.spec.split == "test"}
     if all(run.spec.split == "valid" and run.summary.system_digest in tested for run in group.runs):
         return []  # these runs are here to choose a threshold for others
+    return cascades(group, every_run, tolerance)
+
+
+def cascade_items(found: Sequence[Cascade], group: Group, tolerance: float) -> list[str | Chart | Table]:
     items: list[str | Chart | Table] = []
-    for cascade in cascades(group, every_run, tolerance):
+    for cascade in found:
         title = f"Cascade: {cascade.cheap} → {cascade.llm}"
         note = "The curve is drawn on the scored reviews, so its peak is optimistic."
         items += [advice(cascade, group, tolerance), Chart(title, note, partial(_draw, cascade))]

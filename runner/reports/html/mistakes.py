@@ -3,28 +3,36 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from copy import copy
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from operator import attrgetter
 
 import msgspec
 import numpy as np
 
-from runner.reports.analysis.naming import slice_name
-from runner.scoring.pairing import by_id
+from runner.data.folding import fold
+from runner.data.forms import FORMS
+from runner.reports.analysis.errors import certainty
+from runner.scoring.pairing import by_id, labels_of
 from runner.scoring.score import length_slice
 from runner.store.records import Prediction
-from runner.store.runs import Run
+from runner.store.runs import Opening, Run
+from runner.tasks import Label
 
 PAGE_BYTES = 10_000_000
 PAGE_ERRORS = 60_000  # more would slow the page's opening
 KEPT_OF_EACH_STATUS = 10
 
+Kind = tuple[Label | None, Label | None, str, str, str, str]  # gold, prediction, status, domain, length and form
+
 
 class Mistake(msgspec.Struct, array_like=True):
     """Each field is an index into the page's values."""
 
-    review: int  # [id, text, index of [gold, domain, length, form]]
-    prediction: int
-    status: int
+    review: int  # [id, text]
+    kind: int
     certainty: int
+    remark: int
     answer: int
     first_answer: int
     opening: int  # [[role, index of the content], ...]
@@ -32,8 +40,15 @@ class Mistake(msgspec.Struct, array_like=True):
 
 
 class RunMistakes(msgspec.Struct):
-    total: int
+    counts: list[tuple[int, int]]  # of all the run's errors, by the index of their kind
     held: list[Mistake]
+    weighted: bool
+
+
+class Mistakes(msgspec.Struct):
+    values: list[Hashable]
+    runs: list[RunMistakes]
+    spellings: dict[str, str]  # what the search takes each letter for
 
 
 class Values:
@@ -50,20 +65,32 @@ class Values:
         return self.indices[value]
 
 
-class Mistakes(msgspec.Struct):
-    values: list[Hashable]
-    runs: list[RunMistakes]
+@dataclass(frozen=True)
+class Sample:
+    """Some of a run's errors, those that the page should hold first at the front."""
+
+    counts: Counter[Kind]
+    errors: list[tuple[int, Prediction, Opening]]  # each with its place in the order shown
 
 
 def collect_mistakes(runs: Sequence[Run]) -> Mistakes:
-    values, found, spent = Values(), [], 0
-    # From the last run up, since the first to store a review pays for it and the best runs are the most read.
-    for done, run in enumerate(reversed(runs)):
-        room = (PAGE_BYTES - spent) // (len(runs) - done)
-        errors, size = _run_mistakes(copy(run), values, room, PAGE_ERRORS // len(runs))
-        spent += size
-        found.append(errors)
-    return Mistakes(list(values.indices), found[::-1])
+    values, samples = Values(), _samples(runs)
+    counts = [[(values.index(kind), count) for kind, count in each.counts.items()] for each in samples]
+    held: list[dict[int, Mistake]] = [{} for _ in runs]
+    rows = len(script_safe(counts))
+    # The runs take turns, so the room that one does not need goes to the others.
+    turns = zip_longest(*([(kept, *error) for error in each.errors] for kept, each in zip(held, samples, strict=True)))
+    for kept, place, error, opening in filter(None, chain.from_iterable(turns)):
+        if values.size + rows >= PAGE_BYTES:
+            break
+        kept[place] = _mistake(error, opening, values)
+        rows += len(script_safe(kept[place])) + 1
+    found = [
+        RunMistakes(count, [kept[place] for place in sorted(kept)], run.summary.is_weighted)
+        for run, count, kept in zip(runs, counts, held, strict=True)
+    ]
+    letters = (letter for letter in map(chr, range(ord("ӿ") + 1)) if letter.islower())
+    return Mistakes(list(values.indices), found, {each: fold(each) for each in letters if fold(each) != each})
 
 
 def script_safe(value: object) -> bytes:
@@ -71,35 +98,64 @@ def script_safe(value: object) -> bytes:
     return msgspec.json.encode(value).replace(b"<", rb"\u003c")
 
 
-def _run_mistakes(run: Run, values: Values, room: int, most: int) -> tuple[RunMistakes, int]:
-    """At most `most` errors that fit in `room` bytes, and the bytes that they took."""
+def _samples(runs: Sequence[Run]) -> list[Sample]:
+    """The runs with the fewest errors go first, and leave the rest of their share to the others."""
+    wrong = [int((labels.gold != labels.predicted).sum()) for labels in map(labels_of, runs)]
+    samples, room = {}, PAGE_ERRORS
+    for done, index in enumerate(np.argsort(wrong, kind="stable").tolist()):
+        samples[index] = _sample(copy(runs[index]), room // (len(runs) - done))
+        room -= len(samples[index].errors)
+    return [samples[index] for index in range(len(runs))]
+
+
+def _sample(run: Run, most: int) -> Sample:
     # Every run is shuffled alike, so the samples of two runs are drawn from the same reviews.
     ordered = by_id(run)
     shuffled = [ordered[at] for at in np.random.default_rng(0).permutation(run.summary.n).tolist()]
     errors = [each for each in shuffled if each.prediction != each.gold or each.status != "ok"]
-    seen: Counter[str] = Counter()
-    turns = []
-    for each in errors:
-        seen[each.status] += 1
-        turns.append(min(seen[each.status], KEPT_OF_EACH_STATUS + 1))
-    held, before, rows = {}, values.size, 0
-    for index in sorted(range(len(errors)), key=turns.__getitem__)[:most]:
-        held[index] = _mistake(run, errors[index], values)
-        rows += len(script_safe(held[index])) + 1
-        if values.size - before + rows >= room:
-            break
-    return RunMistakes(len(errors), [held[index] for index in sorted(held)]), values.size - before + rows
+    statuses = list(map(attrgetter("status"), errors))
+    places = np.array(statuses)
+    first = [at for status in dict.fromkeys(statuses) for at in np.flatnonzero(places == status)[:KEPT_OF_EACH_STATUS]]
+    taken = list(dict.fromkeys([*map(int, first), *range(min(most, len(errors)))]))[:most]
+    openings = [() if (opening := errors[at].opening) is None else run.openings[opening] for at in taken]
+    return Sample(Counter(map(_kind, errors)), list(zip(taken, map(errors.__getitem__, taken), openings, strict=True)))
 
 
-def _mistake(run: Run, each: Prediction, values: Values) -> Mistake:
-    opening = () if each.opening is None else run.openings[each.opening]
-    kind = each.gold, each.domain, length_slice(each.text), slice_name("form", each.form)
-    question = each.question or ""
-    fields = (
-        (each.id, each.text, values.index(kind)),
+def _kind(each: Prediction) -> Kind:
+    return (
+        each.gold,
         each.prediction,
         each.status,
-        f"{max(each.probabilities.values()):.2f}" if each.probabilities else None,
+        each.domain,
+        length_slice(each.text),
+        FORMS.get(each.form, each.form),
+    )
+
+
+def _certainty(each: Prediction) -> str | None:
+    figure = certainty(each)
+    return None if figure is None else f"{'probability' if each.confidence is None else 'confidence'} {figure:.2f}"
+
+
+def _remark(each: Prediction) -> str | None:
+    """Why the label is not the one that the reply shows."""
+    if each.status != "ok" and each.prediction is not None:
+        outcome = "That happens to be right." if each.prediction == each.gold else ""
+        return f"The reply gave no label, so the commonest label was used in its place. {outcome}".strip()
+    if each.raw_probabilities and each.prediction is not None:
+        own = max(each.raw_probabilities, key=each.raw_probabilities.__getitem__)
+        if own != str(each.prediction):
+            return f"The model's own choice was {own}. Calibration changed it to {each.prediction}."
+    return "The first reply gave no label, so the model was asked again." if each.first_answer is not None else None
+
+
+def _mistake(each: Prediction, opening: Opening, values: Values) -> Mistake:
+    question = each.question or ""
+    fields = (
+        (each.id, each.text),
+        _kind(each),
+        _certainty(each),
+        _remark(each),
         each.answer,
         each.first_answer,
         tuple((message.role, values.index(message.content)) for message in opening),

@@ -9,9 +9,9 @@ from runner.store.runs import Run
 
 
 class Profile:
-    def __init__(self, run: Run, name: str) -> None:
+    def __init__(self, run: Run, name: str, rank: int) -> None:
         summary = run.summary
-        self.name = name
+        self.run, self.name, self.rank = run, name, rank
         self.facts = {
             "Folder": printable(run.folder.name),
             "Settings": " · ".join(filter(None, setting_phrases(run).values())),
@@ -28,23 +28,27 @@ class Profile:
         self.tables = [*commonest_confusions(run), confusion_table(run), class_table(run), *slice_tables(run)]
 
 
+def profiles(group: Group) -> list[Profile]:
+    """Every seed of every system, in the leaderboard's order."""
+    return [Profile(run, group.name_of(run), rank) for rank, each in enumerate(group.entries, 1) for run in each.runs]
+
+
 def slice_comparisons(group: Group) -> list[Table]:
     """For each kind of slice, a row for each system and a column for each slice."""
-    if len(group.ranked) < 2:
-        return []
+    entries = [each for each in group.entries if each.on_shared]
     tables = []
-    for kind, heading in SLICE_KINDS.items():
-        sizes = {part.name: part.n for part in group.ranked[0].summary.slices.get(kind, [])}
-        rows = []
-        for run in group.ranked:
-            scores = {part.name: part.macro_f1 for part in run.summary.slices.get(kind, [])}
-            rows.append([Cell(group.name_of(run)), *(cells.score(scores.get(part)) for part in sizes)])
+    for kind, heading in SLICE_KINDS.items() if len(entries) > 1 else ():
+        slices = [each.slices(kind) for each in entries]
+        parts = slices[0]
+        rows = [
+            [Cell(entry.name), *(cells.score(own[part][1] if part in own else None) for part in parts)]
+            for entry, own in zip(entries, slices, strict=True)
+        ]
         if kind == "domain" and (paper := group.paper):
             label = Cell(f"Paper: {paper.best_name}" + " (full test set)" * group.is_sample)
-            rows.append([label, *(cells.score(paper.by_domain.get(part), digits=2) for part in sizes)])
-        if len(sizes) > 1:
-            counts = {part: "" if group.samples_differ else f" (n = {size:,})" for part, size in sizes.items()}
-            columns = ["System", *(slice_name(kind, part) + count for part, count in counts.items())]
-            note = "Small slices are noisy: each run's own tables give the intervals."
+            rows.append([label, *(cells.score(paper.by_domain.get(part), digits=2) for part in parts)])
+        if len(parts) > 1:
+            columns = ["System", *(f"{slice_name(kind, part)} (n = {size:,})" for part, (size, _) in parts.items())]
+            note = "Macro-F1. Small slices are noisy: each run's own tables give the intervals."
             tables.append(Table(f"Every system by {heading.lower()}", columns, rows, note))
     return tables
