@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from runner.api.arguments import plain
+from runner.backends.resident import Resident
 from runner.data.cleaning import without_surrogates
 from runner.data.tables.cells import tidy_text
 from runner.data.tables.limits import MAX_REVIEW
@@ -25,10 +26,9 @@ Texts = str | Iterable[Any]
 
 def predictor_for(run: Run, given: Settings) -> Predictor:
     show_notices()
-    # A run that used the Batch API is no reason to keep a caller waiting for a day.
-    live = {"batch": False} if run.spec.batch else {}
-    settings, custom = plain(settings_from_run(run, live | given))
-    return Predictor(run, make_spec(settings), custom)
+    settings, custom = plain(settings_from_run(run, given))
+    spec = make_spec(settings)
+    return Predictor(run, spec, Resident(spec.budget, custom, batch=bool(given.get("batch"))))
 
 
 def predicted(predictor: Predictor, texts: Texts, domain: Texts | None, minimum: float | None) -> pd.DataFrame:

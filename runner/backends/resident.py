@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from threading import Condition
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from runner.backends.session import Session
 from runner.errors import OutOfMemory
 from runner.exchange import Backend
 from runner.progress import log
+from runner.spec.run_spec import RunSpec
 
 T = TypeVar("T")
 _call: ContextVar["tuple[Resident, Session] | None"] = ContextVar("call", default=None)
@@ -22,8 +24,9 @@ class Resident(Resources):
 
     stays_open = True
 
-    def __init__(self, budget: float | None, custom_backend: Backend | None) -> None:
+    def __init__(self, budget: float | None, custom_backend: Backend | None, *, batch: bool) -> None:
         super().__init__(budget, custom_backend)
+        self._batch = batch
         self.lock = Condition()
         self.loaded: dict[Hashable, Any] = {}
         self.after_unloading = ExitStack()
@@ -49,6 +52,10 @@ class Resident(Resources):
                 self.lock.notify_all()
             with suppress(RuntimeError):
                 self.lock.release()
+
+    def engine_for(self, spec: RunSpec) -> Engine:
+        """That a run, or a part of it, used the Batch API is no reason to keep a caller waiting for a day."""
+        return super().engine_for(replace(spec, batch=self._batch) if spec.batch else spec)
 
     def activate(self, engine: Engine | None) -> None:
         if self.one_at_a_time and engine in (None, *self._local.values()):

@@ -7,7 +7,6 @@ from functools import partial
 from threading import Lock
 
 from runner.backends.resident import Resident
-from runner.exchange import Backend
 from runner.progress import log, without_bars
 from runner.spec.run_spec import RunSpec
 from runner.store.records import Prediction
@@ -22,10 +21,9 @@ from runner.workflows.label import system_of
 class Predictor:
     """Any thread may call it. One budget covers all its calls, also after it is closed and opened again."""
 
-    def __init__(self, run: Run, spec: RunSpec, custom_backend: Backend | None) -> None:
-        self._run, self.spec = run, spec
+    def __init__(self, run: Run, spec: RunSpec, resources: Resident) -> None:
+        self._run, self.spec, self._resources = run, spec, resources
         self._domains = {each.domain for each in run.predictions}
-        self._resources = Resident(spec.budget, custom_backend)
         self._system: System | None = None
         self._entry = Lock()  # new calls wait here while it opens or closes
         weakref.finalize(self, self._resources.unload).atexit = False  # at exit, a daemon thread may be in a call

@@ -8,8 +8,10 @@ import pytest
 
 import runner
 from runner import InputError
-from tests.api_server import error, reply
-from tests.predict.conftest import TEXTS, by_label, in_threads, rows
+from runner.systems.llm.prompting.shots.neighbours import Neighbours
+from tests.api.batch_server import BatchServer
+from tests.api_server import error, reply, serving
+from tests.predict.conftest import TEXTS, by_label, counted, in_threads, rows
 
 
 def measured(server, **settings):
@@ -92,3 +94,32 @@ def test_a_strangers_folder_does_not_choose_the_key(server, monkeypatch):
         runner.load(run).predict("жақсы")
     assert not server.requests
     assert runner.load(run, base_url=server.url, api_key_env="MY_KEY").predict("жақсы").status.tolist() == ["ok"]
+
+
+@pytest.mark.parametrize("kind", ["cascade", "combine"])
+def test_a_system_of_parts_opens_each_once_and_keeps_to_a_budget(server, monkeypatch, kind):
+    cheap = runner.baseline("svm", data="sample", task="sc", calibrate=50)
+    dear = measured(server, limit=None, calibrate=50, shots=2, select="similar")
+    run = getattr(runner, kind)(cheap, dear, **{"share": 0.5} if kind == "cascade" else {})
+    texts, indexes = [f"{text}!" for text in cheap.predictions.text[:12]], counted(monkeypatch, Neighbours, "__init__")
+    with runner.load(run, budget=0) as model:
+        assert "not_run" in set(model.predict(texts).status)
+    assert not server.requests
+    indexes.clear()
+    with runner.load(run, budget=1) as model:
+        alone = [row for frame in in_threads(model.predict, texts) for row in rows(frame)]
+    assert len(indexes) == 1
+    assert alone == by_label(run, texts, budget=1)
+    assert len(server.requests) in (range(1, 12) if kind == "cascade" else [12])
+
+
+def test_the_batch_api_is_used_only_when_asked_for(monkeypatch, caplog):
+    monkeypatch.setattr("runner.backends.openai.batch.rounds.FIRST_POLL", 0.001)
+    with serving(BatchServer().server) as server:
+        run = measured(server, batch=True, limit=None, calibrate=50)
+        both = runner.combine(runner.baseline("svm", data="sample", task="sc", calibrate=50), run)
+        models = [(run, False), (runner.load(both, budget=1), False), (runner.load(run, batch=True), True)]
+        for (model, waits), texts in zip(models, distinct(3, 4), strict=True):
+            caplog.clear()
+            assert set(model.predict(texts).status) == {"ok"}
+            assert ("Submitted batch" in caplog.text) == waits
