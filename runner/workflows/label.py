@@ -79,6 +79,8 @@ class Labelling:
         self._system.expect(self._reviews)
         for note in self._file.notes + self._groups.notes:
             log.info("%s", note)
+        if not self._system.has_confidence:
+            log.info("The confidence column stays empty: a run with --calibrate N fits it.")
 
     def forecast(self) -> list[DryRun]:
         return self._system.forecast(self._reviews, set())

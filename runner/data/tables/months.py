@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from runner.data.tables.cells import examples
@@ -109,6 +110,7 @@ def _month_of_number(digits: str) -> str | None:
     return (date(1970, 1, 1) + timedelta(days)).isoformat()[:7]
 
 
+@lru_cache(10_000)
 def _month(year: str, month: str | int, day: str | int) -> str | None:
     with suppress(ValueError):
         return date(int(year), int(month), int(day)).isoformat()[:7]
