@@ -12,6 +12,7 @@ from runner.errors import OutOfMemory
 from runner.systems.baselines.encoders import model as encoder
 from tests.baselines.tiny_encoders import save_tiny
 from tests.local.models import child_commands, tiny_model
+from tests.local.test_vllm_process import SCRIPTED
 from tests.predict.conftest import TEXTS, by_label, counted, in_threads, rows
 from tests.random_models import save_model
 
@@ -70,8 +71,10 @@ def test_models_that_do_not_fit_together_take_turns(tmp_path, monkeypatch, caplo
     assert rows(frames[0]) + rows(frames[1]) == by_label(both)
 
 
-@pytest.mark.real_vllm
-def test_vllm_starts_once_for_all_calls_and_ends_when_it_is_closed(tmp_path, caplog):
+@pytest.mark.parametrize("vllm", ["scripted", pytest.param("real", marks=pytest.mark.real_vllm)])
+def test_vllm_starts_once_for_all_calls_and_ends_when_it_is_closed(tmp_path, caplog, monkeypatch, vllm):
+    if vllm == "scripted":
+        monkeypatch.syspath_prepend(SCRIPTED)
     shape = {"hidden_size": 128, "intermediate_size": 128, "head_dim": 64, "initializer_range": 0.1}
     result = decoder(tmp_path / "llama", "vllm", shape)
     caplog.set_level("INFO", "runner")
