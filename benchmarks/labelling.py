@@ -36,7 +36,18 @@ def main(run: str) -> None:
         with TemporaryDirectory() as folder:
             source, out, shares = (Path(folder, f"{name}.{suffix}") for name in ("in", "out", "shares"))
             PANDAS[suffix][1](frame, source)
-            command = ["label", source, "--run", run, "--out", out, "--by", "date", "--shares", shares]
+            command: list[str | Path] = [
+                "label",
+                source,
+                "--run",
+                run,
+                "--out",
+                out,
+                "--by",
+                "date",
+                "--shares",
+                shares,
+            ]
             used = subprocess.check_output(
                 [sys.executable, "-c", MEASURE, sys.executable, "-m", "runner", *command],
                 env=os.environ | {"RUNNER_CACHE": folder},
