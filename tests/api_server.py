@@ -155,7 +155,7 @@ class Server:
 
 
 @contextmanager
-def serving(server: Server) -> Iterator[Server]:
+def serving(server: Server, port: int = 0) -> Iterator[Server]:
     """Runs the server on a thread, at `server.url`."""
     application = web.Application(client_max_size=2**28)
     application.add_routes([web.post("/v1/chat/completions", server.chat), *server.routes])
@@ -166,7 +166,7 @@ def serving(server: Server) -> Iterator[Server]:
 
     async def start() -> None:
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0, backlog=2048).start()
+        await web.TCPSite(runner, "127.0.0.1", port, backlog=2048).start()
         server.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
 
     asyncio.run_coroutine_threadsafe(start(), loop).result()
