@@ -53,7 +53,8 @@ def _read(reading: _Reading) -> ReviewSet:
         from runner.data.tables.reviews import read_labelled  # pandas is slow to import
 
         found = read_labelled(path, spec, pool=setting == "pool")
-    for note in found.notes if setting == "pool" else []:  # those on the scored reviews go with their run
+    is_scored = setting == "data" or str(path) == spec.data
+    for note in [] if is_scored else found.notes:  # those on the scored reviews go with their run
         log.info("%s", note)
     return found
 
