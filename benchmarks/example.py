@@ -40,7 +40,7 @@ def write_files(folder: Path, rows: int) -> pd.DataFrame:
     )
     sheet, new = truth[:SHEET_ROWS], truth[SHEET_ROWS:]
     labels = [None if draw.random() < BLANK_SHARE else label for label in sheet["sentiment"]]
-    sheet[["review"]].assign(sentiment=labels).to_excel(folder / "team.xlsx", index=False)
+    sheet[["review"]].assign(sentiment=pd.Series(labels)).to_excel(folder / "team.xlsx", index=False)
     dates = [f"{month}-{draw.randint(1, 30):02}" for month in new["month"]]
     new[["review"]].assign(date=dates).to_csv(folder / "new.csv", index=False)
     return truth

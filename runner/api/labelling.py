@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from runner.api.arguments import Location, as_file, as_path, opened, optional_path
 from runner.api.result import Forecast, Shown
 from runner.errors import InputError
-from runner.reports.cells import dollars
+from runner.reports.cells import counted, dollars
 from runner.reports.terminal import CONTINUE, Alert, Block
 from runner.reports.terminal.run import answers_line, unsure_line
 from runner.reports.terminal.shares import shares_blocks
@@ -41,6 +41,8 @@ class LabelResult(Shown, Labelled):
         blocks: list[Block] = [f"Labels: {counts}.", answers_line(self.statuses), *self._unsure()]
         blocks += shares_blocks(self.overall, self.shares, self.tables.measured)
         blocks += map(Alert, self.warnings)
+        if self.escalated:
+            blocks.append(f"The cascade sent {counted(self.escalated, 'review')} on to its dear system.")
         if self.paid_usd:
             blocks.append(f"This invocation paid {dollars(self.paid_usd)}.")
         if self.stopped:

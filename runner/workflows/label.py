@@ -39,6 +39,7 @@ class Labelled:
     kept_earlier: bool  # the file that was asked for held a better result, so `out` is another
     tables: "ShareTables"
     shares_out: Path | None
+    escalated: int  # the reviews that a cascade sent on
     minimum: float | None  # confidence
     measured_unsure: Unsure | None  # what that minimum does to the measured reviews
 
@@ -122,6 +123,7 @@ class Labelling:
             kept_earlier=worse,
             tables=tables,
             shares_out=shares_out,
+            escalated=sum(each.escalated for each in outcome.predictions),
             minimum=self._minimum,
             measured_unsure=unsure_of(self._run.predictions if self._run else outcome.held_out, self._minimum),
         )

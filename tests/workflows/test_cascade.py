@@ -122,7 +122,8 @@ def test_it_labels_and_predicts_from_a_moved_folder_and_pays_only_for_the_unsure
     write_reviews(tmp_path / "new.csv", [[text] for text in texts], ["text"])
     before = len(api.requests)
     forecast = runner.label("new.csv", run="moved", out="out.csv", dry_run=True)[-1]
-    assert runner.label("new.csv", run="moved", out="out.csv").ok
+    done = runner.label("new.csv", run="moved", out="out.csv")
+    assert (done.ok, done.escalated) == (True, len(api.requests) - before)
     labelled = pd.read_csv("out.csv")
     assert 0 < threshold < 1
     assert 75 < len(api.requests) - before == forecast.estimate.requests < 135
