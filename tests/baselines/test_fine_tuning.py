@@ -1,6 +1,7 @@
 import json
 import logging
 import shutil
+from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -219,3 +220,11 @@ def test_a_small_real_encoder_learns_kazakh_polarity(kazsandra_dir, write_review
     loss = metrics["training"]["details"]["loss"]
     assert loss[-1] < loss[0]
     assert metrics["macro_f1_interval"][0] > 0.4511  # the majority class
+
+
+def test_beside_public_reviews_a_tenth_of_the_users_is_held_out_and_the_rest_count_thrice(spec):
+    spec = replace(spec, pool=(spec.pool, "sample"), option=QUICK | {"epochs": 1})
+    examples = open_baseline(spec)._examples(())
+    own = Counter(each for each in examples.train if each.id.startswith("0-"))
+    assert (len(own), set(own.values()), len(examples.stopping)) == (64 - 6, {3}, 16 + 6)
+    assert open_baseline(spec).predict(REVIEWS).labels_used == len(training_reviews(spec))

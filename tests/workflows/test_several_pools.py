@@ -13,6 +13,7 @@ from runner import InputError
 from runner.data.cleaning import clean
 from runner.data.datasets.sources import scored_reviews, training_reviews
 from runner.spec.settings import make_spec
+from runner.systems.baselines.catalog import open_baseline
 from runner.systems.baselines.linear import training
 from runner.systems.llm.prompting.queries import Queries
 from runner.tasks import Review
@@ -140,6 +141,11 @@ def test_scoring_the_teams_file_cross_validates_and_no_model_sees_a_twin(team, m
     kept = result.metrics["training"]["model_folder"]
     with pytest.raises(InputError, match="trained on 70 of these 70"):
         runner.baseline(kept, data="scored.csv")
+
+
+def test_a_confidence_is_fitted_on_the_teams_reviews(team):
+    spec = make_spec({"backend": "baseline", "model": "svm", "data": "sample", "pool": BOTH})
+    assert [each.gold for each in open_baseline(spec).held_out()] == [each.label for each in team]
 
 
 def test_a_sample_takes_the_teams_reviews_first(team, monkeypatch):

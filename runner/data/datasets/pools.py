@@ -8,8 +8,7 @@ from runner.data.cleaning import twin_key
 from runner.progress import log
 from runner.tasks import Label, Review
 
-# Both were chosen on validation reviews, with benchmarks/pools.py.
-OWN_WEIGHT = 3  # more lets a few wrong labels undo what the public reviews teach
+OWN_WEIGHT = 3  # of 1, 3, 10 and 30, the safest on validation reviews: more overfits the few
 FEWEST_TO_FIT_ON = 50
 
 

@@ -14,7 +14,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
 from runner.data.cleaning import twin_key
-from runner.data.datasets.pools import OWN_WEIGHT, to_fit_on
+from runner.data.datasets.pools import OWN_WEIGHT, parts, to_fit_on
+from runner.data.datasets.sources import training_counts
 from runner.data.sampling import stratified_folds
 from runner.errors import InputError
 from runner.spec.run_spec import RunSpec
@@ -31,7 +32,7 @@ HELD_OUT_REVIEWS = 5000  # enough to learn probabilities and class shares from
 HELD_OUT_FUNCTIONS = 100  # fitted for that, over all the folds: very many classes get fewer folds
 FEW_REVIEWS = 200  # in a sample this small most words occur once, so n-grams need not recur
 LEAST_SLOPE = 1.0  # of the log-odds, in an SVM's margin
-HALF_TRUSTED = 100  # reviews of the user's, at which their own model gets half of its fitted weight
+HALF_TRUSTED = 50  # reviews of the user's, at which their own model gets half of its fitted weight
 MOST_WEIGHTS = 2**24  # features x functions, which bounds the time and memory that many classes take
 
 
@@ -75,9 +76,9 @@ def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) 
     # A review has about ten times as many character n-grams as word n-grams, which would drown the words.
     emphasis = np.where(columns < BUCKETS, 1, recipe.word_weight).astype(np.float32)
 
-    def margins(rows: _Table) -> Margins:
+    def margins(rows: _Table, among: Array | slice = slice(None)) -> Margins:
         # A fold's model must not know n-grams through the reviews held out of it, or their margins would shrink.
-        known = emphasis if free_link else emphasis * (rows.features.getnnz(axis=0) >= least)
+        known = emphasis if free_link else emphasis[among] * (rows.features.getnnz(axis=0) >= least)
         if isinstance(recipe, Svm):
             return _machines(rows, link > 0, known, recipe, spec.seed)
         return _tfidf(rows, known, recipe)
@@ -102,22 +103,27 @@ def fit_linear(spec: RunSpec, recipe: Linear, examples: Examples, folder: Path) 
         # On few reviews, an SVM's own thresholds lean far to one class.
         if spec.train == "ib" or (sampled and svm and len(set(table.classes[held])) == count):
             repeats = table.copies[held].astype(int)
+            if spec.train == "ib" and len(parts(examples.train)) > 1:
+                repeats = _as_collected(spec, table.classes[held])
             match = shrunk_shares if many else match_shares
             offsets = match((outputs @ slopes).repeat(repeats, 0), table.classes[held].repeat(repeats))
     LinearModel(columns, final(table), slopes, offsets, svm and task.ordered).save(folder)
     return time.perf_counter() - started, {"features": len(columns), "cpu_seconds": time.process_time() - cpu_started}
 
 
-def _with_own_model(fit: Callable[[_Table], Margins], table: _Table) -> Margins:
+def _with_own_model(fit: Callable[..., Margins], table: _Table) -> Margins:
     """The functions fitted on all the rows, then those fitted on the user's alone.
 
     No weight on the user's rows can outvote the public ones where the two are labelled by different rules.
     """
     own = table.rows(table.own)
-    both = fit(table), fit(replace(own, copies=own.copies / OWN_WEIGHT))
-    scales = np.hstack([np.broadcast_to(each.scales, each.weights.shape) for each in both])
-    weights, intercepts = np.hstack([each.weights for each in both]), np.hstack([each.intercepts for each in both])
-    return Margins(scales, weights, intercepts, both[0].length_power)
+    among = np.flatnonzero(own.features.getnnz(axis=0) >= 2)  # smoothing the others too would swamp the counts
+    every, alone = fit(table), fit(replace(own, features=own.features[:, among], copies=own.copies / OWN_WEIGHT), among)
+    functions = len(every.intercepts)
+    scales, weights = np.zeros((2, len(every.weights), 2 * functions), np.float32)
+    scales[:, :functions], weights[:, :functions] = every.scales, every.weights
+    scales[among, functions:], weights[among, functions:] = alone.scales, alone.weights
+    return Margins(scales, weights, np.append(every.intercepts, alone.intercepts), every.length_power)
 
 
 def _blend(
@@ -139,6 +145,13 @@ def _blend(
     repeats = table.copies[held][mine].astype(int)
     offsets = match_shares((evidence @ [1 - share, share]).repeat(repeats, 0), classes[mine].repeat(repeats))
     return np.vstack([slopes * (1 - share), slopes * share]), offsets
+
+
+def _as_collected(spec: RunSpec, classes: Array) -> Array:
+    """Copies of each row that give the public reviews' shares before undersampling, where the user's are too few."""
+    counts = np.array(training_counts(replace(spec, pool=spec.public_pool)))
+    copies = counts[classes] / np.bincount(classes)[classes]
+    return np.asarray(np.rint(2 * copies / copies.min()), int)
 
 
 def _twin_folds(table: _Table, texts: list[str]) -> list[Array]:
