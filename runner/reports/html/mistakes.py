@@ -13,7 +13,7 @@ import numpy as np
 from runner.data.folding import fold
 from runner.data.forms import FORMS
 from runner.reports.analysis.errors import certainty
-from runner.scoring.pairing import by_id, labels_of
+from runner.scoring.pairing import labels_of
 from runner.scoring.score import length_slice
 from runner.store.records import Prediction
 from runner.store.runs import Opening, Run
@@ -109,13 +109,13 @@ def _samples(runs: Sequence[Run]) -> list[Sample]:
 
 
 def _sample(run: Run, most: int) -> Sample:
+    labels, rows = labels_of(run), run.predictions
+    statuses = np.array(list(map(attrgetter("status"), rows)), dtype=object)[labels.lines]
     # Every run is shuffled alike, so the samples of two runs are drawn from the same reviews.
-    ordered = by_id(run)
-    shuffled = [ordered[at] for at in np.random.default_rng(0).permutation(run.summary.n).tolist()]
-    errors = [each for each in shuffled if each.prediction != each.gold or each.status != "ok"]
-    statuses = list(map(attrgetter("status"), errors))
-    places = np.array(statuses)
-    first = [at for status in dict.fromkeys(statuses) for at in np.flatnonzero(places == status)[:KEPT_OF_EACH_STATUS]]
+    order = np.random.default_rng(0).permutation(len(rows))
+    order = order[((labels.gold != labels.predicted) | (statuses != "ok"))[order]]
+    errors, statuses = list(map(rows.__getitem__, labels.lines[order].tolist())), statuses[order]
+    first = [at for each in dict.fromkeys(statuses) for at in np.flatnonzero(statuses == each)[:KEPT_OF_EACH_STATUS]]
     taken = list(dict.fromkeys([*map(int, first), *range(min(most, len(errors)))]))[:most]
     openings = [() if (opening := errors[at].opening) is None else run.openings[opening] for at in taken]
     return Sample(Counter(map(_kind, errors)), list(zip(taken, map(errors.__getitem__, taken), openings, strict=True)))
