@@ -6,10 +6,14 @@ import sys
 from collections import Counter
 
 import pytest
+from sklearn.metrics import f1_score
 
 import runner
+from benchmarks.report import synthetic_reviews, synthetic_run
+from runner.reports.analysis.grouping import Group
 from runner.reports.analysis.recommendation import verdicts
 from runner.reports.html.page import write_report
+from runner.reports.html.profiles import slice_comparisons
 from runner.store.runs import find_runs
 from tests.reports.conftest import HOSTILE, sections_of, unfinished, words_of
 
@@ -72,6 +76,16 @@ def test_each_term_is_explained_once_in_the_section_that_first_uses_it(make_run,
     assert {"Macro-F1", "Shots", "Calibration"} <= set(explained["answer"])
     assert "95% interval" in explained["why"] and "Pareto front" in explained["cost"]
     assert max(Counter(term for terms in explained.values() for term in terms).values()) == 1
+
+
+def test_systems_stand_side_by_side_on_the_slices_of_the_reviews_that_they_share(make_run, tmp_path):
+    full, reviews = make_run("full", 3, n=2000), synthetic_reviews("pc", 2000)[:400]
+    sample = synthetic_run(tmp_path / "sample", reviews, 1, None, backend="openai", model="sampled", limit=400)
+    table = slice_comparisons(Group([full, sample]))[0]
+    assert table.columns[1] == "appstore (n = 100)"
+    for row, run in zip(table.rows, (full, sample), strict=False):
+        gold, said = zip(*((each.gold, each.prediction) for each in run.predictions[:400:4]), strict=True)
+        assert row[1].value == pytest.approx(f1_score(gold, said, average="macro"))
 
 
 def test_no_name_review_reply_or_warning_becomes_markup(make_run, report_on):

@@ -85,10 +85,3 @@ class Entry:
     def as_json(self) -> dict[str, Any]:
         figures = {name: getattr(self, name) for name in ("name", "n", "macro_f1", "interval", "spread")}
         return figures | {"run": str(self.run.folder), "runs": [str(run.folder) for run in self.runs]}
-
-    def slices(self, kind: str) -> dict[str, tuple[int, float]]:
-        """The reviews and the mean macro-F1 of each domain, length or form."""
-        if self.cut:
-            return {name: (len(part.gold), fmean(part.scores())) for name, part in self.cut.slices(kind).items()}
-        by_seed = zip(*(run.summary.slices.get(kind, []) for run in self.runs), strict=False)
-        return {parts[0].name: (parts[0].n, fmean(each.macro_f1 for each in parts)) for parts in by_seed}

@@ -1,10 +1,15 @@
 """Where systems fail: every system side by side on each slice, and the details of one run."""
 
+from collections.abc import Sequence
+from statistics import fmean
+
 from runner.reports import cells
+from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.grouping import Group
 from runner.reports.analysis.naming import SLICE_KINDS, printable, setting_phrases, slice_name
 from runner.reports.tables import Cell, Table
 from runner.reports.views import class_table, commonest_confusions, confusion_table, majority_warning, slice_tables
+from runner.scoring.pairing import pair
 from runner.store.runs import Run
 
 
@@ -38,17 +43,26 @@ def slice_comparisons(group: Group) -> list[Table]:
     entries = [each for each in group.entries if each.on_shared]
     tables = []
     for kind, heading in SLICE_KINDS.items() if len(entries) > 1 else ():
-        slices = [each.slices(kind) for each in entries]
-        parts = slices[0]
+        if len(parts := _slice_scores(entries, kind)) < 2:
+            continue
         rows = [
-            [Cell(entry.name), *(cells.score(own[part][1] if part in own else None) for part in parts)]
-            for entry, own in zip(entries, slices, strict=True)
+            [Cell(entry.name), *(cells.score(scores[at]) for _, scores in parts.values())]
+            for at, entry in enumerate(entries)
         ]
         if kind == "domain" and (paper := group.paper):
             label = Cell(f"Paper: {paper.best_name}" + " (full test set)" * group.is_sample)
             rows.append([label, *(cells.score(paper.by_domain.get(part), digits=2) for part in parts)])
-        if len(parts) > 1:
-            columns = ["System", *(f"{slice_name(kind, part)} (n = {size:,})" for part, (size, _) in parts.items())]
-            note = "Macro-F1. Small slices are noisy: each run's own tables give the intervals."
-            tables.append(Table(f"Every system by {heading.lower()}", columns, rows, note))
+        columns = ["System", *(f"{slice_name(kind, part)} (n = {size:,})" for part, (size, _) in parts.items())]
+        note = "Macro-F1. Small slices are noisy: each run's own tables give the intervals."
+        tables.append(Table(f"Every system by {heading.lower()}", columns, rows, note))
     return tables
+
+
+def _slice_scores(entries: Sequence[Entry], kind: str) -> dict[str, tuple[int, list[float]]]:
+    """Each slice's shared reviews, and each system's mean score on them."""
+    # The first run is read to find the slices, so it is the smallest.
+    runs = sorted((run for each in entries for run in each.runs), key=lambda run: run.summary.n)
+    return {
+        name: (len(part.gold), [fmean(part.only(each.runs).scores()) for each in entries])
+        for name, part in pair(runs).slices(kind).items()
+    }
