@@ -39,6 +39,7 @@ def test_room_that_one_run_does_not_need_goes_to_the_others(make_run, monkeypatc
         ({"prediction": 5, "raw_probabilities": {"4": 0.6, "5": 0.4}}, "own choice was 4. Calibration changed it to 5"),
         ({"prediction": 1, "status": "unparseable"}, "commonest label was used in its place. That happens to be right"),
         ({"prediction": 5, "first_answer": "?"}, "asked again"),
+        ({"prediction": 5, "escalated": True}, "cascade sent this review on"),
     ],
 )
 def test_a_label_that_is_not_the_replys_is_explained(make_run, changes, remark):

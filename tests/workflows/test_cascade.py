@@ -71,6 +71,8 @@ def test_on_an_own_file_it_sends_the_unsure_and_asks_nothing_again(own, api):
     assert frame.confidence.mean() == pytest.approx(result.metrics["accuracy"], abs=0.02)
     assert result.metrics["labels_used"] == 600
     assert runner.recommend("cheap", "dear", "both", tolerance=0.03)[0]["recommended"].endswith("both")
+    page = runner.report("cheap", "dear", "both", tolerance=0.03).read_text("utf-8")
+    assert "Use <strong>svm → big" in page and "may do as well" not in page
     assert f"svm → big, {sent.mean():.0%} sent" in repr(runner.compare("both", "dear"))
 
 

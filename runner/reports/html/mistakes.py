@@ -138,7 +138,7 @@ def _certainty(each: Prediction) -> str | None:
 
 
 def _remark(each: Prediction) -> str | None:
-    """Why the label is not the one that the reply shows."""
+    """How the label came about, where the reply does not show it."""
     if each.status != "ok" and each.prediction is not None:
         outcome = "That happens to be right." if each.prediction == each.gold else ""
         return f"The reply gave no label, so the commonest label was used in its place. {outcome}".strip()
@@ -146,7 +146,9 @@ def _remark(each: Prediction) -> str | None:
         own = max(each.raw_probabilities, key=each.raw_probabilities.__getitem__)
         if own != str(each.prediction):
             return f"The model's own choice was {own}. Calibration changed it to {each.prediction}."
-    return "The first reply gave no label, so the model was asked again." if each.first_answer is not None else None
+    if each.first_answer is not None:
+        return "The first reply gave no label, so the model was asked again."
+    return "The cascade sent this review on to its dearer system." if each.escalated else None
 
 
 def _mistake(each: Prediction, opening: Opening, values: Values) -> Mistake:

@@ -1,9 +1,8 @@
 """What the page says, section by section. A section or a part with nothing to show is left out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from runner.reports.analysis.cascade import Cascade
 from runner.reports.analysis.following import TaskVerdicts, by_task
 from runner.reports.analysis.grouping import Group
 from runner.reports.analysis.progress import races_of
@@ -21,7 +20,6 @@ from runner.reports.html.profiles import Profile, profiles, slice_comparisons
 from runner.reports.paper import published_table
 from runner.reports.tables import Table
 from runner.reports.views import effects_table, leaderboard, seeds_table
-from runner.store.runs import Run
 
 Item = str | Chart | Table
 RACES = "A race scores a sweep's candidates on ever more reviews, and drops each as soon as it cannot win."
@@ -63,58 +61,65 @@ class Contents:
     def __init__(self, verdicts: Sequence[Verdict]) -> None:
         tasks = by_task(verdicts)
         self.groups = [verdict.group for verdict in verdicts]
-        self.runs = list({id(run): run for group in self.groups for run in group.runs}.values())
-        found = {id(each.group): curves(each.group, self.runs, each.tolerance) for each in verdicts}
-        self.answers = [answer_for(task, found[id(task.followed.group)]) for task in tasks]
-        subjects = sorted(
-            (each for task in tasks for each in _subjects(task)), key=lambda each: bool(each[0].set_aside)
-        )
-        self.sections = [section for section in _sections(dict(subjects), self.runs, found) if section.articles]
+        self.runs = [run for group in self.groups for run in group.runs]
+        self._verdicts = {_followed(task): task.followed for task in tasks}
+        followed = list(self._verdicts)
+        self._verdicts |= {_set_aside(task, other): other for task in tasks for other in task.others}
+        self._scored = {subject: verdict for subject, verdict in self._verdicts.items() if verdict.group.entries}
+        # Price and cascades are beside the point on reviews that only served to choose.
+        self._final = {
+            subject: verdict
+            for subject, verdict in self._scored.items()
+            if not subject.set_aside or verdict.group.runs[0].spec.split != "valid"
+        }
+        self._curves = {subject: curves(each.group, self.runs, each.tolerance) for subject, each in self._final.items()}
+        self.answers = [
+            answer_for(task, self._curves.get(each, [])) for task, each in zip(tasks, followed, strict=True)
+        ]
+        self.sections = [section for section in self._sections() if section.articles]
         self.articles = [article for section in self.sections for article in section.articles]
 
-
-def _subjects(task: TaskVerdicts) -> Iterator[tuple[Subject, Verdict]]:
-    followed = task.followed.group
-    yield Subject(followed.task_title, followed.reviews_title, followed.task_name), task.followed
-    for other in task.others:
-        group = other.group
-        short = f"{group.task_name} ({source_of(group, followed)})"
-        yield Subject(group.task_title, group.reviews_title, short, task.why_not(other)), other
-
-
-def _sections(verdicts: dict[Subject, Verdict], runs: Sequence[Run], found: dict[int, list[Cascade]]) -> list[Section]:
-    scored = {subject: verdict for subject, verdict in verdicts.items() if verdict.group.entries}
-
-    # Nobody will use a system for its score on the reviews that only served to choose it.
-    final = {subject: one for subject, one in scored.items() if not (subject.set_aside and _is_validation(one.group))}
-
-    def each(items_of: Callable[[Group], Sequence[Item]], among: dict[Subject, Verdict] = scored) -> list[Article]:
-        return [Article(subject, items) for subject, one in among.items() if (items := items_of(one.group))]
-
-    tolerance = next(iter(verdicts.values())).tolerance
-    # With one incomplete run, the answer has said all that there is to say.
-    reasons = [Article(subject, evidence(verdict)) for subject, verdict in verdicts.items() if scored or runs[1:]]
-    races = [Article(Subject(race.title, "race on validation"), race_items(race)) for race in races_of(runs)]
-    failures = [
-        Article(subject, folded=slice_comparisons(verdict.group), profiles=profiles(verdict.group))
-        for subject, verdict in scored.items()
-    ]
-    cascades = each(lambda group: cascade_items(found[id(group)], group, tolerance), final)
-    return [
-        Section("why", "Why", "Why", reasons),
-        Section("leaderboard", "Leaderboard", "Leaderboard", list(map(_leaderboard, scored, scored.values()))),
-        Section("cost", "Cost", "Cost and speed", each(tradeoffs, final)),
-        Section("labels", "Labels", "What more labels give", each(learning_items)),
-        Section("spelling", "Spelling", "What other spellings cost", each(respelling_items)),
-        Section("ablations", "Settings", "What each setting changes", each(_ablations)),
-        Section("races", "Races", "How each race went", races, RACES),
-        Section("cascade", "Cascade", "What a cascade would give", cascades),
-        Section("failures", "Failures", "Where each system fails", failures),
-    ]
+    def _sections(self) -> list[Section]:
+        scored, final = self._scored, self._final
+        # With one incomplete run, the answer has said all that there is to say.
+        explained = self._verdicts if scored or self.runs[1:] else {}
+        reasons = [Article(subject, evidence(verdict)) for subject, verdict in explained.items()]
+        races = [Article(Subject(race.title, "race on validation"), race_items(race)) for race in races_of(self.runs)]
+        cascades = [
+            Article(subject, cascade_items(found, final[subject].group, final[subject].tolerance))
+            for subject, found in self._curves.items()
+            if found
+        ]
+        failures = [
+            Article(subject, folded=slice_comparisons(verdict.group), profiles=profiles(verdict.group))
+            for subject, verdict in scored.items()
+        ]
+        return [
+            Section("why", "Why", "Why", reasons),
+            Section("leaderboard", "Leaderboard", "Leaderboard", list(map(_leaderboard, scored, scored.values()))),
+            Section("cost", "Cost", "Cost and speed", _articles(tradeoffs, final)),
+            Section("labels", "Labels", "What more labels give", _articles(learning_items, scored)),
+            Section("spelling", "Spelling", "What other spellings cost", _articles(respelling_items, scored)),
+            Section("ablations", "Settings", "What each setting changes", _articles(_ablations, scored)),
+            Section("races", "Races", "How each race went", races, RACES),
+            Section("cascade", "Cascade", "What a cascade would give", cascades),
+            Section("failures", "Failures", "Where each system fails", failures),
+        ]
 
 
-def _is_validation(group: Group) -> bool:
-    return group.runs[0].spec.split == "valid"
+def _followed(task: TaskVerdicts) -> Subject:
+    group = task.followed.group
+    return Subject(group.task_title, group.reviews_title, group.task_name)
+
+
+def _set_aside(task: TaskVerdicts, other: Verdict) -> Subject:
+    group = other.group
+    short = f"{group.task_name} ({source_of(group, task.followed.group)})"
+    return Subject(group.task_title, group.reviews_title, short, task.why_not(other))
+
+
+def _articles(items_of: Callable[[Group], Sequence[Item]], verdicts: dict[Subject, Verdict]) -> list[Article]:
+    return [Article(subject, items) for subject, verdict in verdicts.items() if (items := items_of(verdict.group))]
 
 
 def _leaderboard(subject: Subject, verdict: Verdict) -> Article:
