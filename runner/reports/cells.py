@@ -28,8 +28,9 @@ def difference(value: float) -> Cell:
 
 
 def difference_interval(bounds: tuple[float, float]) -> Cell:
+    """An end that rounds to zero keeps its sign, which says whether the interval holds zero."""
     low, high = bounds
-    return Cell(f"{difference(low).text} to {difference(high).text}", (low, high))
+    return Cell(" to ".join(f"{round(end, 9) + 0.0:+.3f}" for end in bounds).replace("-", "−"), (low, high))
 
 
 def p_value(value: float) -> Cell:

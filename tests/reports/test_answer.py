@@ -31,7 +31,7 @@ def test_the_cheapest_is_chosen_among_those_within_the_tolerance_not_among_all(m
 
 def test_a_clear_winner_is_recommended_and_not_called_optimistic(make_run):
     answer, _, why = answered(make_run("poor", 0.5, 1e-7), make_run("good", 3, 1e-3))
-    assert answer.system == "good"
+    assert (answer.system, answer.prompting) == ("good", "0-shot, prompt en")
     assert "optimistic" not in why and "settle" not in why
 
 
@@ -78,6 +78,11 @@ def test_the_gap_to_the_paper_is_weighed_against_noise(make_run, skill, n, words
     _, said, why = answered(run)
     assert f"It {words} the paper's model" in said and f"{run.score.macro_f1:.3f} against 0.814" in said
     assert ("scored a sample" in why) == (n == 400)
+
+
+def test_an_interval_that_just_misses_zero_shows_it():
+    assert cells.difference_interval((-0.029, -0.0002)).text == "−0.029 to −0.000"
+    assert cells.difference_interval((-1e-17, 0.0)).text == "+0.000 to +0.000"
 
 
 def test_the_paper_meets_the_mean_over_seeds_with_their_noise(make_run):

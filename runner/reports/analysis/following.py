@@ -38,7 +38,8 @@ def by_task(verdicts: Sequence[Verdict]) -> list[TaskVerdicts]:
             tasks.append(same := [])
         same.append(verdict)
     ranked = (sorted(each, key=lambda one: [-merit(one.group) for merit in PREFERENCES.values()]) for each in tasks)
-    return [TaskVerdicts(first, others) for first, *others in ranked]
+    found = (TaskVerdicts(first, others) for first, *others in ranked)
+    return sorted(found, key=lambda each: each.followed.group.task.name)
 
 
 def _tasks(verdict: Verdict) -> set[str]:

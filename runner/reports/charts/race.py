@@ -13,7 +13,7 @@ from runner.reports.tables import Table
 from runner.reports.terminal.sweep import race_table
 from runner.store.races import RaceRecord
 
-NAMED = 5  # more colours could not be followed across each other
+NAMED = 6  # more colours could not be followed across each other
 
 
 def race_items(race: RaceRecord) -> list[str | Chart | Table]:

@@ -10,7 +10,7 @@ from runner.reports.analysis.cascade import Cascade
 from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.following import TaskVerdicts
 from runner.reports.analysis.grouping import Group
-from runner.reports.analysis.naming import printable
+from runner.reports.analysis.naming import printable, setting_phrases
 from runner.reports.analysis.recommendation import Verdict
 from runner.reports.paper import PaperGap, best_f1, paper_gap
 from runner.reports.views import majority_warning
@@ -27,17 +27,18 @@ CANNOT_LABEL = {
 @dataclass(frozen=True)
 class Answer:
     task: str
-    system: str  # empty if there is none to use
     lines: list[str]
-    command: str
-    basis: str  # the reviews that it rests on
+    system: str = ""  # empty if there is none to use
+    prompting: str = ""  # what its name leaves out
+    command: str = ""
+    basis: str = ""  # the reviews that it rests on
 
 
 def answer_for(task: TaskVerdicts, cascades: Sequence[Cascade] = ()) -> Answer:
     group, run = task.followed.group, task.followed.recommended
     if run is None:
         unfinished = [unfinished_sentence(group, each) for each in group.incomplete[:2]]
-        return Answer(group.task_title, "", [*unfinished, "Run the same command again to continue."], "", "")
+        return Answer(group.task_title, [*unfinished, "Run the same command again to continue."])
     entry = group.entry_of(run)
     lines = [f"{_cost(entry)} {_score(task, entry)}", _cheaper_cascade(task.followed, entry, cascades)]
     lines += [*_warnings(task, entry), CANNOT_LABEL.get(run.spec.backend, "")]
@@ -51,7 +52,7 @@ def answer_for(task: TaskVerdicts, cascades: Sequence[Cascade] = ()) -> Answer:
         sources = dict.fromkeys(source_of(each.group, group) for each in task.others)
         basis += f" Follow this, not the other results ({'; '.join(sources)})."
     usable = run.spec.backend not in CANNOT_LABEL
-    return Answer(group.task_title, entry.name, list(filter(None, lines)), command * usable, basis)
+    return Answer(group.task_title, list(filter(None, lines)), entry.name, _prompting(entry), command * usable, basis)
 
 
 def unfinished_sentence(group: Group, run: Run) -> str:
@@ -59,6 +60,11 @@ def unfinished_sentence(group: Group, run: Run) -> str:
     left: dict[str, int] = {status: summary.statuses.get(status, 0) for status in UNANSWERED}
     reason = printable(summary.stopped or f"Reviews: {', '.join(cells.by_status(left))}.")
     return f"“{group.name_of(run)}” answered only {summary.n - sum(left.values()):,} of {summary.n:,} reviews. {reason}"
+
+
+def _prompting(entry: Entry) -> str:
+    phrases = (phrase for name, phrase in setting_phrases(entry.run).items() if name in ("shots", "prompt"))
+    return ", ".join(phrase for phrase in phrases if phrase not in entry.name)
 
 
 def _cost(entry: Entry) -> str:
