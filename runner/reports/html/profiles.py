@@ -14,14 +14,16 @@ from runner.store.runs import Run
 
 
 class Profile:
-    def __init__(self, run: Run, name: str, rank: int) -> None:
+    def __init__(self, run: Run, group: Group, rank: int) -> None:
         summary = run.summary
-        self.run, self.name, self.rank = run, name, rank
+        self.run, self.name, self.rank = run, group.name_of(run), rank
         self.facts = {
             "Folder": printable(run.folder.name),
             "Settings": " · ".join(filter(None, setting_phrases(run).values())),
             "Answers": " · ".join(cells.by_status(summary.statuses)),
         }
+        if summary.n != group.shared:
+            self.facts["Reviews"] = f"These tables are of its own {summary.n:,}, not only of the shared ones."
         if (fallback := summary.fallback) and fallback.touched:
             self.facts["Fallback"] = (
                 f"{fallback.policy}, on {cells.counted(fallback.touched, 'review')}; "
@@ -35,7 +37,7 @@ class Profile:
 
 def profiles(group: Group) -> list[Profile]:
     """Every seed of every system, in the leaderboard's order."""
-    return [Profile(run, group.name_of(run), rank) for rank, each in enumerate(group.entries, 1) for run in each.runs]
+    return [Profile(run, group, rank) for rank, each in enumerate(group.entries, 1) for run in each.runs]
 
 
 def slice_comparisons(group: Group) -> list[Table]:

@@ -37,6 +37,7 @@ TERMS = [
     ("Accuracy", r"\baccuracy\b", "The share of reviews that got the right label."),
     ("Precision", r"\bprecision\b", "Of the reviews that were given a label, the share that really have it."),
     ("Recall", r"\brecall\b", "Of the reviews that really have a label, the share that were given it."),
+    ("Labels used", r"labels used", "How many labelled reviews it needed, to learn from or to pick examples from."),
     ("Pareto front", r"pareto front", "The systems that no other beats on both axes at once."),
     ("Gold", r"\bgold\b", "The label that the data gives a review, which is taken to be right."),
 ]
