@@ -88,6 +88,13 @@ def test_systems_stand_side_by_side_on_the_slices_of_the_reviews_that_they_share
         assert row[1].value == pytest.approx(f1_score(gold, said, average="macro"))
 
 
+def test_an_effect_has_one_direction_and_names_its_winner(make_run, report_on):
+    runs = [make_run(skill=3, prompt="kk"), make_run(skill=1, prompt="en")]
+    for given in (runs, runs[::-1]):
+        row = re.search(r">prompt<.*?</tr>", report_on(*given), re.DOTALL)[0]
+        assert re.findall(r">([^<>\n]+)<", row)[1:4] == ["en", "kk", "kk"]
+
+
 def test_no_name_review_reply_or_warning_becomes_markup(make_run, report_on):
     run = make_run(HOSTILE, usd=1e-3)
     run.summary.warnings.append(HOSTILE)
