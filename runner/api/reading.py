@@ -75,7 +75,7 @@ def compare(
     if gate + all_pairs + (reference is not None) > 1:
         raise InputError("--gate, --all-pairs and --reference each choose the pairs: give one of them.")
     if gate:
-        if len(runs) != 2:
+        if len(runs) != 2 or "" in runs:  # as an unset variable gives, which would stand for every run here
             raise InputError("--gate takes OLD and NEW, each a run folder or a folder of its seeds.")
         check_tolerance(tolerance := TOLERANCE if tolerance is None else tolerance)
         old, new = (find_runs([as_path(each)]) for each in runs)
@@ -84,8 +84,8 @@ def compare(
         raise InputError("--tolerance is for --gate: add that, or leave it out.")
     # A folder that is named twice is compared with itself.
     given = [run for each in runs for run in find_runs([as_path(each)])]
-    given, name = _with_reference(given, reference)
-    compared = compare_runs(given if len(given) == len(runs) else finalists(given), name, all_pairs, by)
+    given, name = _with_reference(given if len(given) == len(runs) else finalists(given), reference)
+    compared = compare_runs(given, name, all_pairs, by)
     return Comparisons((pair for each in compared for pair in each.pairs), partial(comparison_blocks, compared, by))
 
 

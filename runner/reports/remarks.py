@@ -4,14 +4,33 @@ from runner.reports import cells
 from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.grouping import Group
 from runner.reports.paper import best_f1
+from runner.reports.tables import Cell
 from runner.scoring.score import is_ordinal
 
 
 def remarked(entry: Entry) -> str:
     """Its name, with whatever a reader must know before reading its score."""
-    remarks = ["too few reviews to rank"] * entry.too_few or ["on other reviews"] * (not entry.on_shared)
+    remarks = ["too few reviews to rank"] * entry.too_few or ["on its own reviews"] * (not entry.on_shared)
     remarks += ["below the majority class"] * entry.below_majority
     return f"{entry.name} ({'; '.join(remarks)})" if remarks else entry.name
+
+
+def score_columns(group: Group, interval: bool = True) -> dict[str, list[Cell]]:
+    """The columns that name the entries and give their macro-F1, without those that would say nothing."""
+    entries = group.entries
+    columns = {"System": [Cell(remarked(each)) for each in entries]}
+    if not all(each.on_shared for each in entries):
+        columns["Reviews"] = [cells.count(each.n) for each in entries]
+    columns["Macro-F1"] = [cells.score(each.macro_f1) for each in entries]
+    if interval:
+        columns["95% interval"] = [cells.interval(each.interval) for each in entries]
+    if any(len(each.runs) > 1 for each in entries):
+        columns["Seeds"] = [cells.count(len(each.runs)) for each in entries]
+        columns["Spread"] = [cells.score(each.spread) for each in entries]
+    if any(each.own_n > each.n for each in entries):
+        columns["Own reviews"] = [cells.count(each.own_n) for each in entries]
+        columns["Macro-F1 on those"] = [cells.score(each.own_macro_f1) for each in entries]
+    return columns
 
 
 def ranking_notes(group: Group) -> list[str]:

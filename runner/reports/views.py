@@ -16,7 +16,7 @@ from runner.reports.analysis.naming import (
     slice_name,
     thinking_phrase,
 )
-from runner.reports.remarks import leaderboard_note, remarked
+from runner.reports.remarks import leaderboard_note, remarked, score_columns
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.scoring.metrics import Counts, macro_f1
 from runner.scoring.score import below_majority, counts_of, is_ordinal, majority_class
@@ -38,21 +38,14 @@ def score_cells(score: Score) -> list[Cell]:
 def leaderboard(group: Group) -> Table:
     """Complete systems, the best first, then the incomplete runs, unranked."""
     entries, ordinal = group.entries, is_ordinal(group.task)
-    seeded, apart = any(len(each.runs) > 1 for each in entries), not all(each.on_shared for each in entries)
-    cut = any(each.own_n > each.n for each in entries)
-    columns = ["#", "System", *["Reviews"] * apart, *SCORE_COLUMNS[:2], *["Seeds", "Spread"] * seeded]
-    columns += [*["Own reviews", "Macro-F1 on those"] * cut, *SCORE_COLUMNS[2:], *["MAE", "Kappa"] * ordinal]
+    scores = score_columns(group)
+    columns = ["#", *scores, *SCORE_COLUMNS[2:], *["MAE", "Kappa"] * ordinal]
     columns += ["Unread", "Labels used", "$ per 1,000", "Reviews/s"]
     figures = ["accuracy", "macro_precision", "macro_recall", *["mean_absolute_error", "quadratic_kappa"] * ordinal]
     rows = [
         [
             UNKNOWN if each.too_few else cells.count(rank),
-            Cell(remarked(each)),
-            *[cells.count(each.n)] * apart,
-            cells.score(each.macro_f1),
-            cells.interval(each.interval),
-            *[cells.count(len(each.runs)), cells.score(each.spread)] * seeded,
-            *([cells.count(each.own_n), cells.score(each.own_macro_f1)] if cut else []),
+            *(column[rank - 1] for column in scores.values()),
             *(cells.score(_mean([getattr(score, name) for score in each.scores])) for name in figures),
             cells.count(round(fmean(unread(run.summary.statuses) for run in each.runs))),
             cells.count(each.run.summary.labels_used),
@@ -96,7 +89,7 @@ def effects_table(group: Group) -> Table:
     columns = ["Factor", "From", "To", "Better", "Change in macro-F1", "95% interval", "p", "Pairs"]
     note = "The mean change over the pairs of runs that differ in this factor alone. p has Holm's correction."
     note += " With one seed, an interval holds for that seed only."
-    note += " Runs are compared on the reviews that they all share." * group.samples_differ
+    note += " Runs are compared on the reviews that they share." * group.samples_differ
     return Table("Effect of each factor", columns, rows, note, group.title)
 
 

@@ -30,10 +30,11 @@ def mean_change(gold: Codes, contrasts: Sequence[BySeed], classes: int, strata: 
     from_reviews = float(np.square(sum(weight * (b.influence - a.influence) for a, b, weight in pairs)).sum())
     from_seeds, in_both, seeds = _spread_over_seeds(contrasts)
     shared = max(from_reviews - in_both, LEAST_SHARED * from_reviews)
-    margin = float(_margins(np.array([0.05]), shared, from_seeds, seeds)[0])
+    slack = TWO_SEEDS if seeds == 2 else 1
+    margin = float(joined_margins(np.array([0.05 * slack]), shared, from_seeds, seeds)[0])
     # The p-value is the level at which the interval just reaches zero.
     exponents = np.linspace(0, -12, 241)
-    p_value = 10 ** np.interp(abs(mean), _margins(10**exponents, shared, from_seeds, seeds), exponents)
+    p_value = 10 ** np.interp(abs(mean), joined_margins(slack * 10**exponents, shared, from_seeds, seeds), exponents)
     return Difference(mean, (mean - margin, mean + margin), float(p_value))
 
 
@@ -50,7 +51,7 @@ def _spread_over_seeds(contrasts: Sequence[BySeed]) -> tuple[float, float, int]:
     return float(squares[0]), float(squares[1:].sum()), len(deviations)
 
 
-def _margins(levels: Floats, shared: float, from_seeds: float, seeds: int) -> Floats:
+def joined_margins(levels: Floats, shared: float, from_seeds: float, seeds: int) -> Floats:
     """A normal margin for the reviews, joined with Student's for the seeds.
 
     With many seeds their squares add. With few that is too wide, so the power rises and the larger margin leads.
@@ -58,6 +59,6 @@ def _margins(levels: Floats, shared: float, from_seeds: float, seeds: int) -> Fl
     from scipy.special import ndtri, stdtrit
 
     freedom = max(seeds - 1, 1)
-    tails = np.minimum(levels / 2 * (TWO_SEEDS if seeds == 2 else 1), 0.5)
+    tails = np.minimum(levels / 2, 0.5)
     margins = ndtri(tails) * shared**0.5, stdtrit(freedom, tails) * from_seeds**0.5
     return np.asarray(np.linalg.norm(margins, 2 + 8 / freedom**2, axis=0))

@@ -19,7 +19,6 @@ class Difference:
     difference: float  # a - b
     interval: tuple[float, float]
     p_value: float
-    seed_margin: float = 0.0  # the part of the interval that only more seeds would narrow
 
 
 def paired_test(
@@ -36,11 +35,11 @@ def paired_test(
     return replace(test, p_value=max(test.p_value, 0.5 ** (disagreements - 1)))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays within the level."""
+def holm(p_values: Sequence[float], among: int = 0) -> list[float]:
+    """Adjusted so that the chance of any false finding stays within the level. They may be picked `among` more."""
     order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    adjusted, left = np.empty(len(order)), max(among, len(order)) - np.arange(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * left)
     return [min(float(p_value), 1.0) for p_value in adjusted]
 
 

@@ -22,8 +22,6 @@ from runner.scoring.strata import Strata, weighted
 from runner.store.records import Prediction, Score
 from runner.store.runs import Run
 
-# Beside larger runs, fewer reviews than this, and than this share of the largest, are only a smoke test.
-FEWEST_REVIEWS, LEAST_SHARE = 100, 0.2
 T = TypeVar("T")
 
 
@@ -157,11 +155,6 @@ def shared_ids(runs: Sequence[Run]) -> Codes:
 
 def shared_count(runs: Sequence[Run]) -> int:
     return runs[0].summary.n if on_the_same_reviews(runs) else len(shared_ids(runs))
-
-
-def fewest_reviews(runs: Sequence[Run]) -> int:
-    """How many it takes to rank a system among these runs."""
-    return max(min(FEWEST_REVIEWS, round(LEAST_SHARE * max((run.summary.n for run in runs), default=0))), 1)
 
 
 def conflicting(a: Run, b: Run) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean, stdev
-from typing import Any, TypeVar
+from typing import Any
 
 from runner.errors import InputError
 from runner.reports.analysis.entries import Entry
@@ -12,7 +12,8 @@ from runner.reports.analysis.grouping import Group, groups
 from runner.reports.analysis.reference import references
 from runner.reports.analysis.seeds import describe, differing
 from runner.reports.analysis.used import shots_sent
-from runner.scoring.paired import holm
+from runner.scoring.means import corrected_p_values
+from runner.scoring.paired import Difference, holm
 from runner.scoring.pairing import Pairing, pair, shared_count, why_apart
 from runner.store.runs import Run
 
@@ -55,9 +56,7 @@ class Comparison:
 class GroupComparison:
     group: Group
     pairs: list[Comparison]
-
-
-Tested = TypeVar("Tested", Comparison, SliceComparison)
+    against_the_best: bool
 
 
 def compare_runs(
@@ -66,10 +65,8 @@ def compare_runs(
     found = groups(runs)
     if all(len(group.systems) < 2 for group in found):  # what was given to compare is one system's runs
         found = [Group(group.runs, pools_seeds=False) for group in found]
-    compared = [
-        GroupComparison(group, compare_pairs(_pairs(group, named, all_pairs), by))
-        for group, named in zip(found, references(found, reference), strict=True)
-    ]
+    named = references(found, reference)
+    compared = [_compare_group(group, entry, all_pairs, by) for group, entry in zip(found, named, strict=True)]
     if not any(each.pairs for each in compared):
         for run in runs:
             _ = run.score  # an incomplete run has none, and says so
@@ -79,30 +76,36 @@ def compare_runs(
     return compared
 
 
-def compare_pairs(pairs: Sequence[tuple[Entry, Entry]], by: str | None = None) -> list[Comparison]:
-    """With Holm's correction."""
+def compare_pairs(
+    pairs: Sequence[tuple[Entry, Entry]], by: str | None = None, against_the_best: bool = False
+) -> list[Comparison]:
     firsts = list({id(entry): entry.run for both in pairs for entry in both}.values())
     described = dict(zip(map(id, firsts), describe(firsts), strict=True))
-    found = [_compared(a, b, differing(described[id(a.run)], described[id(b.run)]), by) for a, b in pairs]
-    slices = iter(_corrected([part for each in found for part in each.slices]))
-    return [replace(each, slices=[next(slices) for _ in each.slices]) for each in _corrected(found)]
+    tests = [pair(a.runs + b.runs).test_systems(len(a.runs)) for a, b in pairs]
+    found = [
+        replace(_compared(a, b, test, differing(described[id(a.run)], described[id(b.run)]), by), p_value=p_value)
+        for (a, b), test, p_value in zip(pairs, tests, corrected_p_values(tests, against_the_best), strict=True)
+    ]
+    of_slices = iter(holm([part.p_value for each in found for part in each.slices]))
+    return [replace(each, slices=[replace(part, p_value=next(of_slices)) for part in each.slices]) for each in found]
 
 
-def _pairs(group: Group, named: Entry | None, all_pairs: bool) -> list[tuple[Entry, Entry]]:
+def _compare_group(group: Group, named: Entry | None, all_pairs: bool, by: str | None) -> GroupComparison:
     """Two systems, or all pairs, are in the order given. Otherwise each stands against the reference."""
     given = list(map(group.entry_of, group.systems))
-    if all_pairs or (len(given) < 3 and not named):
+    in_order = all_pairs or (len(given) < 3 and not named)
+    if in_order:
         pairs = list(combinations(given, 2))
     else:
-        # Among seeds, the one that scores highest is only the luckiest.
-        reference = named or (group.entries if group.pools_seeds else given)[0]
+        reference = named or group.entries[0]
         pairs = [(each, reference) for each in group.entries if each is not reference]
-    return [(a, b) for a, b in pairs if shared_count(a.runs + b.runs)]
+    sharing, against_the_best = [(a, b) for a, b in pairs if shared_count(a.runs + b.runs)], not (in_order or named)
+    return GroupComparison(group, compare_pairs(sharing, by, against_the_best), against_the_best)
 
 
-def _compared(a: Entry, b: Entry, settings: dict[str, tuple[Any, Any]], by: str | None) -> Comparison:
+def _compared(a: Entry, b: Entry, test: Difference, settings: dict[str, tuple[Any, Any]], by: str | None) -> Comparison:
     shared, seeds = pair(a.runs + b.runs), len(a.runs)
-    test, (ours, theirs) = shared.test_systems(seeds), _scores(shared, seeds)
+    ours, theirs = _scores(shared, seeds)
     of_a, of_b = shared.only([a.run, b.run]).predicted
     if len(shared.runs) > 2:
         settings.pop("seed", None)
@@ -136,10 +139,6 @@ def _sliced(name: str, part: Pairing, seeds: int) -> SliceComparison:
 def _scores(pairing: Pairing, seeds: int) -> tuple[list[float], list[float]]:
     scores = list(map(float, pairing.scores()))
     return scores[:seeds], scores[seeds:]
-
-
-def _corrected(tests: Sequence[Tested]) -> list[Tested]:
-    return [replace(each, p_value=p) for each, p in zip(tests, holm([each.p_value for each in tests]), strict=True)]
 
 
 def _differences(a: Run, b: Run, settings: dict[str, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 from runner.reports.analysis.seeds import SeedGroup
 from runner.scoring.pairing import Pairing, pair, shared_count
 from runner.scoring.score import below_majority
+from runner.store.races import WINNERS
 from runner.store.records import Score
 from runner.store.runs import Run
 
@@ -80,8 +81,9 @@ class Entry:
         """A sweep keeps its winners' test runs in winner/, beside the validation runs that it chose from."""
         winners, system = self.run.folder.resolve().parent, self.run.summary.system_digest.encode()
         cells = winners.parent.glob("*/metrics.json")
-        return winners.name == "winner" and any(system in path.read_bytes() for path in cells)
+        return winners.name == WINNERS and any(system in path.read_bytes() for path in cells)
 
     def as_json(self) -> dict[str, Any]:
-        figures = {name: getattr(self, name) for name in ("name", "n", "macro_f1", "interval", "spread")}
+        fields = "name", "n", "macro_f1", "interval", "spread", "own_n", "own_macro_f1", "too_few"
+        figures = {name: getattr(self, name) for name in fields} | {"usd_per_1000": self.price}
         return figures | {"run": str(self.run.folder), "runs": [str(run.folder) for run in self.runs]}

@@ -11,11 +11,10 @@ from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.grouping import Group, groups
 from runner.scoring.jackknife import Jackknife
 from runner.scoring.paired import Difference
-from runner.scoring.pairing import fewest_reviews, labels_of, on_the_same_reviews, pair, shared_count, why_apart
-from runner.scoring.tolerance import Gap, judge
+from runner.scoring.pairing import labels_of, pair, shared_count, why_apart
+from runner.scoring.smoke import fewest_reviews
+from runner.scoring.tolerance import Gap, judge, with_unseen_errors
 from runner.store.runs import Run
-
-UNSEEN_ERRORS = 3.7  # the most that are to be expected, at 97.5%, where none was seen
 
 
 @dataclass(frozen=True)
@@ -75,14 +74,15 @@ def _left_out(new: Run, old: Run) -> int:
 
 
 def _change(old: Entry, new: Entry) -> Difference:
-    """NEW minus OLD."""
-    pairing = pair(old.runs + new.runs)
-    test = pairing.test_systems(len(old.runs))
-    low, high = test.interval
-    if low == high == 0 and not on_the_same_reviews(pairing.runs):  # alike on a sample, which is not alike on all
-        step = Jackknife.of(pairing.gold, pairing.predicted[0], pairing.classes, pairing.strata).step
-        low, high = -UNSEEN_ERRORS * step**0.5, UNSEEN_ERRORS * step**0.5
-    return replace(test, difference=-test.difference, interval=(-high, -low))
+    """NEW minus OLD. Only the same system on the same reviews is known not to differ."""
+    pairing = pair(new.runs + old.runs)
+    change = pairing.test_systems(len(new.runs))
+    before, after = ({(run.summary.system_digest, run.summary.reviews_digest) for run in x.runs} for x in (old, new))
+    if change.interval == (0, 0) and before == after:
+        return change
+    return with_unseen_errors(
+        change, Jackknife.of(pairing.gold, pairing.predicted[-1], pairing.classes, pairing.strata)
+    )
 
 
 def _sentence(gap: Gap, reviews: int, tolerance: float) -> str:

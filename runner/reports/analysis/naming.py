@@ -9,8 +9,10 @@ from statistics import fmean
 from urllib.parse import urlsplit
 
 from runner.data.forms import FORMS
-from runner.reports.analysis.seeds import SeedGroup, Settings, each_alone, used_settings
+from runner.reports.analysis.seeds import SeedGroup, each_alone, used_settings
 from runner.reports.analysis.used import shots_sent, thought_share
+from runner.spec.run_spec import default_train
+from runner.spec.settings import Settings
 from runner.store.runs import Run
 
 # What a sweep usually varies. Other settings are named only where these leave two runs with one name.
@@ -30,13 +32,13 @@ def system_names(systems: Sequence[SeedGroup], without: Sequence[str] = ()) -> l
     unset = {key: "" for own in phrases for key in own if key.startswith("option ")}
     phrases = [unset | own for own in phrases]
     runs = [system.runs[0] for system in systems]
+    phrases = [_for_a_name(own, run, _varies(phrases, "pool")) for own, run in zip(phrases, runs, strict=True)]
     labels = [printable(system.runs[0].summary.name + _version(system, "model")) for system in systems]
     # These change a score so much that they are named across models too.
-    shots_vary = len({own["shots"] for own in phrases if "shots" in own}) > 1
-    always = {"task", "calibrate", "thinking", "train_size", *["shots"] * (shots_vary or any(map(_lost_shots, runs)))}
-    always |= {"text" for run in runs if run.spec.text in SPELLINGS}
-    if len({own["screen"] for own in phrases if "screen" in own}) > 1:
-        always.add("screen")
+    always = {"task", "calibrate", "thinking", "train_size", "spelling"}
+    if _varies(phrases, "shots") or any(map(_lost_shots, runs)):
+        always.add("shots")
+    always |= {key for key in ("screen", "pool") if _varies(phrases, key)}
     if any(own.get("select") == "guided" for own in phrases):  # an svm has a part in its score
         always.add("select")
     always |= {key for key in ("prompt", "pool") if any(_version(system, key) for system in systems)}
@@ -133,6 +135,20 @@ def _phrases(system: SeedGroup) -> dict[str, str]:
     return {key: printable(phrase) for key, phrase in ordered.items()}
 
 
+def _varies(phrases: Sequence[dict[str, str]], key: str) -> bool:
+    return len({own[key] for own in phrases if key in own}) > 1
+
+
+def _for_a_name(own: dict[str, str], run: Run, pools_vary: bool) -> dict[str, str]:
+    """Under keys that say when a phrase is needed, and without those that only follow from another."""
+    spec = run.spec
+    keys = {"text": "spelling"} if spec.text in SPELLINGS else {}  # no other run needs to say that it has none
+    if spec.backend == "cascade":  # every one is fitted
+        keys["calibrate"] = "fitted on"
+    implied = {"train": ""} if pools_vary and spec.train == default_train(spec.pool) else {}
+    return {keys.get(key, key): implied.get(key, phrase) for key, phrase in own.items()}
+
+
 def _version(system: SeedGroup, setting: str) -> str:
     """What `describe` added to the setting's value."""
     values = system.settings.get(setting), getattr(system.runs[0].spec, setting)
@@ -153,9 +169,12 @@ def _phrase(setting: str, value: object) -> str:
         return ""
     if setting == "train_size":
         return f"{value:,} labels"
+    if setting == "share" and isinstance(value, int | float):
+        return f"sending {value * 100:g}%"
     text = short_value(setting, value)
     special = {"select": text, "train": text.upper(), "text": SPELLINGS.get(text, f"{text} text")}
     special |= {"per_request": f"{text} per request", "neighbours": f"{text} neighbours"}
+    special |= {"usd_per_1000": f"within ${text} per 1,000", "sources": f"from {text}"}
     return special.get(setting, f"{setting.replace('_', ' ')} {text}")
 
 

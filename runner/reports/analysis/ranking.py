@@ -9,7 +9,8 @@ from statistics import fmean
 import numpy as np
 
 from runner.reports.analysis.seeds import SeedGroup
-from runner.scoring.pairing import fewest_reviews, pair, shared_count, shared_ids
+from runner.scoring.pairing import pair, shared_count, shared_ids
+from runner.scoring.smoke import fewest_reviews
 
 BEYOND_LUCK = 0.001  # the p-value at which a handful of reviews can show a lead
 
@@ -21,8 +22,8 @@ class Place:
     too_few: bool = False
 
     @property
-    def order(self) -> tuple[bool, float, float]:
-        return self.too_few, -self.rating, inf if (usd := self.system.price) is None else usd
+    def order(self) -> tuple[bool, float, bool, float]:
+        return self.too_few, -self.rating, self.system.is_respelled, inf if (usd := self.system.price) is None else usd
 
 
 def rank(systems: Sequence[SeedGroup]) -> list[Place]:
@@ -43,10 +44,10 @@ def rank(systems: Sequence[SeedGroup]) -> list[Place]:
 
 
 def side_by_side(systems: Sequence[SeedGroup]) -> list[SeedGroup]:
-    """Those that share enough reviews. One that would leave too few is left out, unless no other shares more."""
+    """Those that share enough reviews. A smoke test is among them only if there is nothing larger to compare."""
     first, *rest = _largest_first(systems)
-    most = max((shared_count([*first.runs, *each.runs]) for each in rest), default=0)
-    fewest = max(min(fewest_reviews(first.runs), most), 1)
+    second = min((shared_count(each.runs) for each in rest[:1]), default=1)
+    fewest = min(fewest_reviews([run for system in systems for run in system.runs]), second)
     kept, ids = [first], shared_ids(first.runs)
     for system in rest:
         if len(left := np.intersect1d(ids, shared_ids(system.runs), assume_unique=True)) >= fewest:

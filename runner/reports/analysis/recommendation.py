@@ -9,8 +9,10 @@ from typing import Any
 from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.grouping import Group, groups
 from runner.reports.analysis.reference import references
-from runner.scoring.paired import SIGNIFICANCE, holm
-from runner.scoring.pairing import fewest_reviews, labels_of, shared_count
+from runner.scoring.means import corrected_p_values
+from runner.scoring.paired import SIGNIFICANCE
+from runner.scoring.pairing import labels_of, shared_count
+from runner.scoring.smoke import fewest_reviews
 from runner.scoring.tolerance import TOLERANCE, Gap, check_tolerance, judge
 from runner.store.runs import Run
 
@@ -41,7 +43,7 @@ class Verdict:
     @cached_property
     def others(self) -> list[Standing]:
         """Each system that shares reviews with the best, in the ranking's order."""
-        return self._against(self.group.entries[0]) if self.group.entries else []
+        return self._against(self.group.entries[0], is_best=True) if self.group.entries else []
 
     @property
     def reference(self) -> Entry | None:
@@ -49,7 +51,7 @@ class Verdict:
 
     @cached_property
     def against_reference(self) -> list[Standing]:
-        return self._against(self.named) if self.named and self.named.run is not self.best else self.others
+        return self._against(self.named, is_best=False) if self.named else self.others
 
     @property
     def best(self) -> Run | None:
@@ -93,6 +95,7 @@ class Verdict:
             "best": folder(self.best),
             "recommended": folder(self.recommended),
             "reference": folder(self.reference.run if self.reference else None),
+            "optimistic": self.optimistic,
             "tolerance": self.tolerance,
             "reviews_to_settle": self.undecided[0].gap.reviews_to_settle if self.undecided else None,
             "systems": [each.as_json() for each in entries],
@@ -100,7 +103,7 @@ class Verdict:
             "below_majority": [folder(each.run) for each in entries if each.below_majority],
         }
 
-    def _against(self, reference: Entry) -> list[Standing]:
+    def _against(self, reference: Entry, is_best: bool) -> list[Standing]:
         group = self.group
         others = [each for each in group.entries if each is not reference and shared_count(each.runs + reference.runs)]
         if not others:
@@ -109,12 +112,12 @@ class Verdict:
             list(map(labels_of, entry.runs))
         with ThreadPoolExecutor(max_workers=4) as pool:
             tests, sizes = zip(*pool.map(lambda each: group.test(each.system, reference.system), others), strict=True)
-        gaps = judge(tests, sizes, self.tolerance, fewest_reviews(group.compared))
-        return list(map(Standing, others, gaps, holm([test.p_value for test in tests]), sizes))
+        gaps = judge(tests, sizes, self.tolerance, fewest_reviews([run for each in group.entries for run in each.runs]))
+        return list(map(Standing, others, gaps, corrected_p_values(tests, is_best), sizes))
 
     def _cheaper(self, standing: Standing, than: Run | None) -> bool:
         ours, theirs = standing.entry.price, self.group.entry_of(than).price if than else None
-        return ours is not None and theirs is not None and ours < theirs
+        return ours is not None and theirs is not None and ours < theirs and not standing.entry.system.is_respelled
 
 
 def verdict_on(group: Group, tolerance: float = TOLERANCE) -> Verdict:

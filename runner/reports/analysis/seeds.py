@@ -1,18 +1,16 @@
 """Which runs are one system: its seeds, or the same run over again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from runner.digest import digest
-from runner.reports.analysis.used import same_template
+from runner.reports.analysis.versions import in_order_made, with_versions
 from runner.scoring.metrics import Codes
 from runner.scoring.pairing import (
     by_id,
-    fewest_reviews,
     on_the_same_reviews,
     once_per_run,
     pair,
@@ -20,12 +18,11 @@ from runner.scoring.pairing import (
     shared_count,
     shared_ids,
 )
+from runner.scoring.smoke import fewest_reviews
 from runner.spec.run_spec import LLM, RunSpec
+from runner.spec.settings import Settings
 from runner.store.runs import Run
-from runner.tasks import Task
 
-Settings = dict[str, Any]
-ENGINE = ("backend", "model", "revision", "dtype", "option", "base_url")
 PRICING = ("price", "hourly_rate", "batch", "replicas")
 SOMETIMES_UNUSED = ("seed", "select", "screen", "shot_order", "neighbours", "pool", "task")
 
@@ -57,6 +54,11 @@ class SeedGroup:
         return min(self.runs, key=lambda run: run.spec.seed)
 
     @property
+    def is_respelled(self) -> bool:
+        """A test of how it stands another spelling, and no system to use."""
+        return self.first.spec.text in ("latin", "russian-letters")
+
+    @property
     def price(self) -> float | None:
         prices = [usd for run in self.runs if (usd := run.summary.cost.usd_per_1000) is not None]
         return fmean(prices) if len(prices) == len(self.runs) else None
@@ -82,22 +84,7 @@ def used_settings(spec: RunSpec) -> Settings:
 
 def describe(runs: Sequence[Run]) -> list[Settings]:
     """Each run's used settings. Where one name stood for different contents, the value also says which version."""
-    described = [used_settings(run.spec) | task for run, task in zip(runs, _reworded_tasks(runs), strict=True)]
-    for setting in ("prompt", "pool", "model"):
-        namesakes: dict[str, list[list[int]]] = {}
-        for index in _in_order_made(runs):
-            if described[index].get(setting):
-                versions = namesakes.setdefault(digest(_name_of(runs[index], setting)), [])
-                fits = (each for each in versions[::-1] if all(_same(runs[index], runs[i], setting) for i in each))
-                if (version := next(fits, None)) is None:
-                    versions.append(version := [])
-                version.append(index)
-        for versions in namesakes.values():
-            if len(versions) > 1:
-                for version, mark in zip(versions, _marks([runs[each[0]] for each in versions], setting), strict=True):
-                    for index in version:
-                        described[index][setting] = _marked(described[index][setting], f" ({mark})")
-    return described
+    return with_versions(runs, [used_settings(run.spec) for run in runs])
 
 
 def differing(a: Settings, b: Settings) -> dict[str, tuple[Any, Any]]:
@@ -111,7 +98,7 @@ def seed_groups(runs: Sequence[Run]) -> list[SeedGroup]:
     described = describe(runs)
     groups: list[SeedGroup] = []
     # Of runs that repeat one another, the one with the most reviews is kept.
-    for index in sorted(_in_order_made(runs), key=lambda index: -runs[index].summary.n):
+    for index in sorted(in_order_made(runs), key=lambda index: -runs[index].summary.n):
         run, settings = runs[index], {name: value for name, value in described[index].items() if name != "seed"}
         alike = [group for group in groups[::-1] if group.settings == settings]
         if repeated := next(((group, each) for group in alike for each in group.runs if _repeats(run, each)), None):
@@ -128,34 +115,9 @@ def each_alone(runs: Sequence[Run]) -> list[SeedGroup]:
     return [SeedGroup(settings, [run]) for run, settings in zip(runs, describe(runs), strict=True)]
 
 
-def _marked(value: str | tuple[str, ...], mark: str) -> str | tuple[str, ...]:
-    return value + mark if isinstance(value, str) else (*value[:-1], value[-1] + mark)
-
-
 def _joins(run: Run, seeds: Sequence[Run]) -> bool:
     """A smoke test with another seed would leave the others only its few reviews."""
     return shared_count([run, *seeds]) >= fewest_reviews(seeds) and all(_is_another_seed(run, x) for x in seeds)
-
-
-def _reworded_tasks(runs: Sequence[Run]) -> list[Settings]:
-    """Where LLMs were given one task in different words, its name is a setting of theirs."""
-    first: dict[str, Task] = {}
-    for run in runs:
-        first.setdefault(_wording(run), run.task)
-    first.pop("", None)
-    names: dict[str, Settings] = {}
-    for wording, task in first.items():
-        if others := [other.name for other in first.values() if other is not task and other.key == task.key]:
-            names[wording] = {"task": task.name + f" (version {wording[:6]})" * (task.name in others)}
-    return [names.get(_wording(run), {}) for run in runs]
-
-
-def _wording(run: Run) -> str:
-    return digest(repr(replace(run.task, name="", title=""))) if run.spec.backend in LLM else ""
-
-
-def _in_order_made(runs: Sequence[Run]) -> list[int]:
-    return sorted(range(len(runs)), key=lambda index: runs[index].summary.created)
 
 
 def _is_another_seed(a: Run, b: Run) -> bool:
@@ -189,49 +151,3 @@ def _same_labels(a: Run, b: Run) -> bool:
 def _probabilities(run: Run) -> Codes:
     rows = ((each.probabilities or {}).values() for each in by_id(run))
     return np.array([hash(tuple(round(share, 6) for share in row)) for row in rows])
-
-
-def _name_of(run: Run, setting: str) -> object:
-    """The settings that stay the same when these contents change."""
-    spec = run.spec
-    if setting != "model":
-        return run.task.key, _wording(run) if setting == "prompt" else spec.backend in LLM, getattr(spec, setting)
-    settings = spec.settings("system") | {"seed": None}
-    return [settings.get(name) for name in ENGINE] if spec.backend in LLM else [run.task.key, settings]
-
-
-def _contents(run: Run, setting: str) -> dict[str, str]:
-    owners = {"template": "prompt", "pool": "pool"}
-    return {part: value for part, value in run.summary.contents.items() if owners.get(part, "model") == setting}
-
-
-def _served(run: Run) -> str | None:
-    return str(run.summary.engine.get("served_model") or "") or None
-
-
-def _same(a: Run, b: Run, setting: str) -> bool:
-    ours, theirs = _contents(a, setting), _contents(b, setting)
-    if setting == "model" and len({_served(a), _served(b)} - {None}) > 1:
-        return False
-    if ours and theirs:
-        return all(ours[part] == theirs[part] for part in ours.keys() & theirs.keys())
-    # Folders of the first release have no digests of contents.
-    if setting == "prompt":
-        return same_template(a, b)
-    if setting == "pool" and a.spec.settings("system") | {"seed": 0} == b.spec.settings("system") | {"seed": 0}:
-        edited = a.spec.seed == b.spec.seed and a.summary.system_digest != b.summary.system_digest
-        return a.summary.labels_used == b.summary.labels_used and not (edited and _only_the_pool_can_differ(a, b))
-    return True
-
-
-def _only_the_pool_can_differ(a: Run, b: Run) -> bool:
-    return bool(a.summary.contents) == bool(b.summary.contents) and (a.spec.backend not in LLM or same_template(a, b))
-
-
-def _marks(runs: Sequence[Run], setting: str) -> list[str]:
-    """A few characters that tell each version from the others."""
-    served = [_served(run) for run in runs]
-    if setting == "model" and len(set(served) - {None}) == len(runs):
-        return [f"served as {name}".replace("/", " ") for name in served]
-    digests = (digest(_contents(run, setting) or [run.summary.system_digest, run.summary.created]) for run in runs)
-    return [f"version {each[:6]}" for each in digests]

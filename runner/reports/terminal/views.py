@@ -8,7 +8,7 @@ from runner.reports.analysis.comparison import Comparison, GroupComparison, Slic
 from runner.reports.analysis.gate import Check
 from runner.reports.analysis.grouping import Group, groups
 from runner.reports.analysis.naming import SLICE_KINDS, short_value, slice_name, span
-from runner.reports.remarks import ranking_notes, remarked
+from runner.reports.remarks import ranking_notes, score_columns
 from runner.reports.tables import Cell, Table
 from runner.reports.terminal import Alert, Block, Heading
 from runner.reports.views import majority_warning
@@ -25,7 +25,7 @@ def comparison_blocks(compared: Sequence[GroupComparison], by: str | None) -> li
         if each.group.entries:
             blocks.append(_scores(each.group))
         if each.pairs:
-            blocks += _pair_blocks(each.pairs, each.group, by)
+            blocks += _pair_blocks(each, by)
         blocks += _remarks(each)
     return blocks
 
@@ -35,28 +35,18 @@ def gate_blocks(checks: Sequence[Check], by: str | None) -> list[Block]:
     for check in checks:
         blocks.append(Heading(f"Passed. {check.reason}") if check.ok else Alert(f"Failed. {check.reason}"))
         if by and check.comparison:
-            blocks += [_slices([check.comparison], by), "A is OLD and B is NEW."]
+            blocks += [_slices([check.comparison], by), "A is OLD and B is NEW. No slice decides the gate."]
     return blocks
 
 
 def _scores(group: Group) -> Table:
-    seeded = any(len(each.runs) > 1 for each in group.entries)
-    apart = not all(each.on_shared for each in group.entries)
-    rows = [
-        [
-            Cell(remarked(each)),
-            *[cells.count(each.n)] * apart,
-            cells.score(each.macro_f1),
-            *[cells.count(len(each.runs)), cells.score(each.spread)] * seeded,
-            Cell(str(each.run.folder)),
-        ]
-        for each in group.entries
-    ]
-    columns = ["System", *["Reviews"] * apart, "Macro-F1", *["Seeds", "Spread"] * seeded, "Run"]
-    return Table(group.title, columns, rows, " ".join(ranking_notes(group)))
+    columns = score_columns(group, interval=False) | {"Run": [Cell(str(each.run.folder)) for each in group.entries]}
+    rows = list(map(list, zip(*columns.values(), strict=True)))
+    return Table(group.title, list(columns), rows, " ".join(ranking_notes(group)))
 
 
-def _pair_blocks(pairs: Sequence[Comparison], group: Group, by: str | None) -> list[Block]:
+def _pair_blocks(compared: GroupComparison, by: str | None) -> list[Block]:
+    pairs, group = compared.pairs, compared.group
     seeded = any(len(runs) > 1 for pair in pairs for runs in pair.runs)
     rows = [
         [
@@ -69,7 +59,10 @@ def _pair_blocks(pairs: Sequence[Comparison], group: Group, by: str | None) -> l
     ]
     columns = ["A", "B", *["Shared reviews"] * group.samples_differ, *TEST_COLUMNS, *["Disagree"] * (not seeded)]
     note = "p is from a paired test" + " that counts the noise of both reviews and seeds" * seeded
-    note += ", corrected for the number of pairs; the intervals are not." if len(pairs) > 1 else "."
+    family = "picking B as the best and for the number of pairs" if compared.against_the_best else "the number of pairs"
+    note += f". It is corrected for {family}; the intervals are not." if len(pairs) > 1 else "."
+    if any(len(runs) == 2 for pair in pairs if pair.p_value >= SIGNIFICANCE for runs in pair.runs):
+        note += " Two seeds show little: a third often settles it."
     changes = [[*map(Cell, pair.names), Cell(_changes(pair))] for pair in pairs]
     blocks: list[Block] = [Table("Differences in macro-F1", columns, rows, note)]
     if by:
@@ -128,7 +121,10 @@ def _changes(pair: Comparison) -> str:
             return span(value)
         return "–" if value is None else short_value(name, value)
 
-    return "; ".join(f"{name}: {shown(name, a)} → {shown(name, b)}" for name, (a, b) in pair.settings.items()) or "none"
+    # Of systems of different kinds, each has many settings that the other lacks.
+    kinds_differ = "backend" in pair.settings
+    changed = {name: both for name, both in pair.settings.items() if not (kinds_differ and None in both)}
+    return "; ".join(f"{name}: {shown(name, a)} → {shown(name, b)}" for name, (a, b) in changed.items()) or "none"
 
 
 def _disagreements(pair: Comparison, a: Run, b: Run) -> Table:
