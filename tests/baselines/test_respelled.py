@@ -44,7 +44,7 @@ def test_the_bundled_sweep_gives_each_spellings_effect_on_an_llm_and_svm():
     llm = Scripted(lambda request: "positive")
     runner.sweep("spelling", backend=llm, model="scripted", data="sample", task="pc", out="swept")
     effects = pd.read_csv("swept/tables/effect-of-each-factor.csv").query("Factor == 'text'")
-    assert (effects.To.tolist(), set(effects.From), set(effects.Pairs)) == (WAYS[1:], {"raw"}, {2})
+    assert (effects.To.tolist(), set(effects.From), set(effects.Pairs)) == (sorted(WAYS[1:]), {"raw"}, {2})
 
 
 def test_a_run_labels_as_it_was_measured_and_writes_the_text_as_given(read):
