@@ -49,7 +49,7 @@ def test_the_ring_is_where_the_two_lines_meet(trained, make_run):
 
 
 def test_each_respelling_is_set_against_the_same_system_on_the_text_as_written(make_run, report_on):
-    skills = {"raw": 3, "latin": 1, "russian-letters": 3}
+    skills = {"raw": 3, "latin": 1, "russian-letters": 4}
     runs = {text: make_run("llm", skill, text=text) for text, skill in skills.items()}
     given = [*runs.values(), make_run("no twin", 2, text="latin")]
     scores = {

@@ -14,7 +14,7 @@ Boxes = NDArray[np.float64]  # rows of left, bottom, right and top, in points
 MARKER_RADIUS = 4
 FEW_POINTS = 16
 # Where a label may stand, nearest first. One that is not beside its point is joined to it by a line.
-_DIRECTIONS = np.array([(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)])
+_DIRECTIONS = np.array([(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])  # none is upright, as the bars are
 _DISTANCES = (7, 11, 18, 26, 36)
 SIDES = np.tile(_DIRECTIONS, (len(_DISTANCES), 1))
 OFFSETS = SIDES / np.hypot(*SIDES.T)[:, None] * np.repeat(_DISTANCES, len(_DIRECTIONS))[:, None]
@@ -101,7 +101,7 @@ def _draw(axes: Axes, point: Point, text: str, at: int, colour: str) -> None:
         spot,
         tuple(OFFSETS[at]),
         textcoords="offset points",
-        ha=("right", "center", "left")[across + 1],
+        ha="left" if across > 0 else "right",
         va=("top", "center", "bottom")[up + 1],
         color=colour,
         bbox={"color": "white", "pad": 0, "lw": 0},
