@@ -27,8 +27,7 @@ def series_along(group: Group, setting: str) -> list[Series]:
         if not any(on_line(entry, model) for model in models):
             models.append(entry)
     found = []
-    unnamed = [setting, "spelling"] if setting == "text" else [setting]
-    for model, name in zip(models, system_names([each.system for each in models], without=unnamed), strict=True):
+    for model, name in zip(models, system_names([each.system for each in models], without=[setting]), strict=True):
         line = {each.system.settings[setting]: each for each in entries[::-1] if on_line(each, model)}
         if len(line) > 1:
             found.append(Series(name, list(line.values())))
