@@ -70,6 +70,8 @@ def as_file(table: "Location | DataFrame") -> Path:
 
 
 def as_path(location: Location) -> Path:
+    if not isinstance(location, str | PathLike):
+        raise InputError(f"Expected the path of a file or a folder, not {type(location).__name__}.")
     return Path(location).expanduser()
 
 

@@ -116,16 +116,16 @@ def answer_and_report(
     export: Location | None,
     tolerance: float = TOLERANCE,
     reference: Location | None = None,
-) -> list[Verdict]:
-    """Writes the page, and gives the answers that are on it."""
+) -> tuple[list[Verdict], list[str]]:
+    """Writes the page, and gives its verdicts and its plain answer for each task."""
     from runner.reports.html.page import write_report
     from runner.reports.paper_table import write_paper_table
 
-    answers = _verdicts(runs, tolerance, reference)
-    write_report(answers, as_path(out), optional_path(export))
+    found = _verdicts(runs, tolerance, reference)
+    answers = write_report(found, as_path(out), optional_path(export))
     if export is not None:
-        write_paper_table(answers, as_path(export))
-    return answers
+        write_paper_table(found, as_path(export))
+    return found, list(map(str, answers))
 
 
 def _verdicts(runs: Sequence[Location], tolerance: float, reference: Location | None) -> list[Verdict]:

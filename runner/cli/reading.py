@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import runner
+from runner.cli import flags
 from runner.progress import terminal_safe
 
 _reference = click.option(
@@ -60,10 +61,11 @@ def report(runs: tuple[str, ...], out: str, export: str | None, as_json: bool, *
     from runner.api.arguments import as_path
     from runner.api.reading import answer_and_report
 
-    answers = answer_and_report(runs, out, export, **{name: x for name, x in options.items() if x is not None})
+    verdicts, answers = answer_and_report(runs, out, export, **flags.given(options))
     if as_json:
-        _print_json([each.as_json() for each in answers])
-    click.echo(terminal_safe(f"Saved in {as_path(out)}"), err=as_json)
+        _print_json([each.as_json() for each in verdicts])
+    for line in (*answers, f"Saved in {as_path(out)}"):
+        click.echo(terminal_safe(line), err=as_json)
 
 
 @click.command()

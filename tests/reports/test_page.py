@@ -122,7 +122,7 @@ def test_validation_runs_give_the_test_runs_a_threshold(make_run, report_on):
         for split in ("test", "valid")
     ]
     page = report_on(*runs)
-    assert "Recommended: ask “baseline” first, and send “openai” " in page
+    assert "is to ask “baseline” first, and send “openai” " in page
     assert "<code>python -m runner cascade</code>, given" in page
 
 

@@ -48,10 +48,11 @@ class Cascade:
 
 def cascades(group: Group, every_run: Sequence[Run], tolerance: float = TOLERANCE) -> list[Cascade]:
     """The cascade of the best pair of runs and, if that has no threshold, of the best pair that can have one."""
-    best = _best_cascade(group, group.ranked, every_run, tolerance)
+    ranked = [entry.run for entry in group.entries if not entry.too_few]
+    best = _best_cascade(group, ranked, every_run, tolerance)
     if best is None or best.recommendation:
         return [best] if best else []
-    validated = [run for run in group.ranked if run.summary.calibration or _validation_run(run, every_run)]
+    validated = [run for run in ranked if run.summary.calibration or _validation_run(run, every_run)]
     other = _best_cascade(group, validated, every_run, tolerance)
     return [best, other] if other and other.recommendation else [best]
 
@@ -81,7 +82,7 @@ def _seconds_per_1000(cost: Cost) -> float | None:
 
 
 def _cascade(group: Group, cheap: Run, llm: Run, every_run: Sequence[Run], tolerance: float) -> Cascade:
-    pairing = pair([cheap, llm, group.ranked[0]])
+    pairing = pair([cheap, llm, group.entries[0].run])
     ours, answers = pairing.predictions(0), pairing.predictions(1)
     routing = Routing.of(group.task, ours, answers, split_sizes(pairing.runs))
     usd, seconds = usd_per_1000_in_cascade(cheap), _seconds_per_1000(cheap.summary.cost)

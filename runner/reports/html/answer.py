@@ -33,6 +33,9 @@ class Answer:
     command: str = ""
     basis: str = ""  # the reviews that it rests on
 
+    def __str__(self) -> str:
+        return " ".join([f"{self.task}:", *[f"use {self.system}."] * bool(self.system), *self.lines])
+
 
 def answer_for(task: TaskVerdicts, cascades: Sequence[Cascade] = ()) -> Answer:
     group, run = task.followed.group, task.followed.recommended
@@ -111,7 +114,7 @@ def _cheaper_cascade(verdict: Verdict, entry: Entry, cascades: Sequence[Cascade]
     if not prices:
         return ""
     usd, cheap = min(prices)
-    return f"A cascade that asks “{cheap}” first may do as well for {cells.per_million(usd)}: see Cascade, below."
+    return f"A cascade that asks “{cheap}” first may do as well for {cells.per_million(usd)}: see the section Cascade."
 
 
 def _warnings(task: TaskVerdicts, entry: Entry) -> list[str]:

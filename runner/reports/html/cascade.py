@@ -44,22 +44,19 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
         rule = f"use {llm if threshold else cheap} alone"
     priced = step.usd_per_1000 is not None and 0 < threshold <= 1
     reviews = "labelled reviews, cross-fitted" if chosen.cross_fitted else "validation reviews"
-    gap, best = chosen.gap, f"the best run, “{group.name_of(group.ranked[0])}”"
-    # A cascade that scores highest is the best system here, and has nothing to be nearly as good as.
-    if gap.verdict == "within" or gap.difference > 0:
-        opening, closing = "Recommended", ""
-    elif gap.verdict == "worse":
-        opening, closing = "Not recommended", f" That is over {tolerance:g} worse."
-    else:
-        opening = "Not shown to be good enough"
-        closing = f" About {gap.reviews_to_settle:,} reviews would settle whether it is within {tolerance:g}."
+    gap, best = chosen.gap, f"the best system, “{group.entries[0].name}”"
+    closing = {
+        "within": f"within {tolerance:g}",
+        "worse": f"over {tolerance:g} worse",
+        "undecided": f"not shown to be within {tolerance:g}",
+    }[gap.verdict]
     return (
-        f"{opening}: {rule}. On {chosen.validation_reviews:,} {reviews}, that is the least to send that is "
-        f"shown to be within {tolerance:g} of the best threshold. Here it sends {cells.share(step.share).text} and "
-        f"scores {cells.score(step.macro_f1).text} ({cells.interval(step.interval).text})"
-        + f", at {cells.dollars(step.usd_per_1000)} per 1,000 reviews" * priced
-        + f". Its gap to {best}, is {cells.difference_interval(gap.interval).text}.{closing}"
-        + f" {how} makes it a system to label with." * (0 < threshold <= 1)
+        f"On {chosen.validation_reviews:,} {reviews}, the cheapest rule that is shown to be within {tolerance:g} of "
+        f"the best rule is to {rule}. Here that sends {cells.share(step.share).text} and scores "
+        f"{cells.score(step.macro_f1).text} ({cells.interval(step.interval).text})"
+        + f", and a million reviews cost {cells.per_million(step.usd_per_1000 or 0)}" * priced
+        + f". Its gap to {best}, is {cells.difference_interval(gap.interval).text}, which is {closing}."
+        + f" {how} makes it a system that the answer can weigh." * (0 < threshold <= 1)
     )
 
 
@@ -83,7 +80,7 @@ def _draw(cascade: Cascade, size: Size) -> Figure:
     shares, scores = [step.share for step in cascade.steps], [step.macro_f1 for step in cascade.steps]
     lines = [Line2D(shares, scores, color=COLOURS[0], lw=1.6, label="Cascade, with its 95% interval")]
     if chosen := cascade.recommendation:
-        mark = Line2D([chosen.step.share], [chosen.step.macro_f1], label="Threshold chosen on validation", zorder=4)
+        mark = Line2D([chosen.step.share], [chosen.step.macro_f1], label="The fitted threshold", zorder=4)
         mark.set(ls="", marker="D", ms=7, color=COLOURS[1], mec="white", clip_on=False)
         lines.append(mark)
     priced = cascade.steps[0].usd_per_1000 is not None
@@ -97,6 +94,8 @@ def _draw(cascade: Cascade, size: Size) -> Figure:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if priced:
         dollars = axes.secondary_xaxis("top")
-        dollars.set_xticks([step.share for step in ticks], [cells.price(step.usd_per_1000).text for step in ticks])
-        dollars.set_xlabel("US dollars per 1,000 reviews", labelpad=8)
+        dollars.set_xticks(
+            [step.share for step in ticks], [cells.price(1000 * (step.usd_per_1000 or 0)).text for step in ticks]
+        )
+        dollars.set_xlabel("US dollars for a million reviews", labelpad=8)
     return figure

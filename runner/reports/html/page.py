@@ -18,6 +18,7 @@ from runner.reports.analysis.naming import SLICE_KINDS
 from runner.reports.analysis.recommendation import Verdict
 from runner.reports.charts.plotting import NARROW, PAPER, WIDE, Chart, InlineCharts
 from runner.reports.export import file_stems, write_tables
+from runner.reports.html.answer import Answer
 from runner.reports.html.mistakes import KEPT_OF_EACH_STATUS, collect_mistakes, script_safe
 from runner.reports.html.sections import Article, Contents, Subject
 from runner.reports.html.terms import Glossary
@@ -25,8 +26,8 @@ from runner.reports.tables import Table
 from runner.store.runs import check_writable
 
 
-def write_report(verdicts: Sequence[Verdict], out: Path, export: Path | None = None) -> None:
-    """Writes the page to `out` and, if asked, every table and figure into the folder `export`."""
+def write_report(verdicts: Sequence[Verdict], out: Path, export: Path | None = None) -> list[Answer]:
+    """Writes the page to `out` and, if asked, every table and figure into the folder `export`. Returns its answers."""
     if not verdicts:
         raise InputError("A report needs at least one run folder.")
     if out.is_dir() or out.suffix.lower() not in (".html", ".htm"):
@@ -41,6 +42,7 @@ def write_report(verdicts: Sequence[Verdict], out: Path, export: Path | None = N
             by_subject.setdefault(article.subject, []).append(article)
         for subject, stem in zip(by_subject, file_stems(each.scope for each in by_subject), strict=True):
             _export(by_subject[subject], subject.scope, export / stem)
+    return contents.answers
 
 
 def _page(contents: Contents) -> str:
