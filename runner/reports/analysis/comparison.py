@@ -62,6 +62,8 @@ class GroupComparison:
 def compare_runs(
     runs: Sequence[Run], reference: str | None = None, all_pairs: bool = False, by: str | None = None
 ) -> list[GroupComparison]:
+    if len(runs) == 2:  # their disagreements are shown, so each file is kept and read only once
+        _ = [run.predictions for run in runs]
     found = groups(runs)
     if all(len(group.systems) < 2 for group in found):  # what was given to compare is one system's runs
         found = [Group(group.runs, pools_seeds=False) for group in found]
