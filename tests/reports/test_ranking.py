@@ -198,3 +198,10 @@ def test_names_say_which_pools_were_learned_from():
     pools = (None, "rus"), (None, "ib"), ("/home/me/mine.csv", "ib"), (("kazsandra", "/home/me/mine.csv"), "ib")
     runs = [scored("svm", rows=slice(9), backend="baseline", pool=pool, train=train) for pool, train in pools]
     assert names(runs) == ["svm", "svm, IB", "svm, pool mine.csv", "svm, pool kazsandra + mine.csv"]
+
+
+def test_a_cascade_is_named_for_its_parts_and_loses_a_tie_to_them():
+    parts = [runner.baseline(model, data="sample") for model in ("svm", "tfidf-lr")]
+    idle = runner.cascade(*parts, share=0)
+    (answer,) = runner.recommend(idle, parts[0])
+    assert [each["name"] for each in answer["systems"]] == ["svm", "svm → tfidf-lr, 0% sent"]

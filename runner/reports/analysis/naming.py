@@ -143,8 +143,6 @@ def _for_a_name(own: dict[str, str], run: Run, pools_vary: bool) -> dict[str, st
     """Under keys that say when a phrase is needed, and without those that only follow from another."""
     spec = run.spec
     keys = {"text": "spelling"} if spec.text in SPELLINGS else {}  # no other run needs to say that it has none
-    if spec.backend == "cascade":  # every one is fitted
-        keys["calibrate"] = "fitted on"
     implied = {"train": ""} if pools_vary and spec.train == default_train(spec.pool) else {}
     return {keys.get(key, key): implied.get(key, phrase) for key, phrase in own.items()}
 
@@ -169,8 +167,6 @@ def _phrase(setting: str, value: object) -> str:
         return ""
     if setting == "train_size":
         return f"{value:,} labels"
-    if setting == "share" and isinstance(value, int | float):
-        return f"sending {value * 100:g}%"
     text = short_value(setting, value)
     special = {"select": text, "train": text.upper(), "text": SPELLINGS.get(text, f"{text} text")}
     special |= {"per_request": f"{text} per request", "neighbours": f"{text} neighbours"}

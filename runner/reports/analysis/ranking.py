@@ -11,6 +11,7 @@ import numpy as np
 from runner.reports.analysis.seeds import SeedGroup
 from runner.scoring.pairing import pair, shared_count, shared_ids
 from runner.scoring.smoke import fewest_reviews
+from runner.spec.run_spec import COMPOSITE
 
 BEYOND_LUCK = 0.001  # the p-value at which a handful of reviews can show a lead
 
@@ -23,11 +24,12 @@ class Place:
 
     @property
     def order(self) -> tuple[bool, float, bool, float]:
-        return self.too_few, -self.rating, self.system.is_respelled, inf if (usd := self.system.price) is None else usd
+        is_derived = self.system.is_respelled or self.system.first.spec.backend in COMPOSITE
+        return self.too_few, -self.rating, is_derived, inf if (usd := self.system.price) is None else usd
 
 
 def rank(systems: Sequence[SeedGroup]) -> list[Place]:
-    """Best first, and the cheaper first of equal ones.
+    """Best first, and of equal ones the plainer, then the cheaper.
 
     A system with fewer reviews is placed by its gap to the best of those with more, on the reviews that the two
     share. So a small sample never changes the order of larger ones.
