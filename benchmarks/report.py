@@ -26,7 +26,8 @@ from runner.reports.analysis.seeds import used_settings
 from runner.scoring.metrics import encode
 from runner.spec.run_spec import LLM, RunSpec
 from runner.store.records import Invocation, Prediction
-from runner.store.runs import Run, save_run
+from runner.store.runs import Run
+from runner.store.saving import save_run
 from runner.systems.protocol import Outcome
 from runner.tasks import Review, load_task
 from runner.workflows.summary import summarise

@@ -31,7 +31,7 @@ VARYING = {
 }
 PREFACE = """# Commands
 
-Exit status: 0 complete; 1 incomplete, or most answers unreadable; 2 bad usage or input.
+Exit status: 0 complete; 1 incomplete, mostly unreadable, or short of `--gate` or `--min-score`; 2 bad usage or input.
 
 In YAML and Python a setting is its flag with underscores (`base_url`). Paths in a YAML file start from that file's
 folder. A flag that changes a file's `model` or `base_url` also drops what belonged to it: `price`, `revision` and

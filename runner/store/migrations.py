@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from runner.spec.run_spec import LOCAL, RunSpec, default_neighbours
+from runner.spec.defaults import default_neighbours
+from runner.spec.run_spec import LOCAL, RunSpec
 
 # Format 1 hashed these even at their defaults. Any later setting counts only where it is set.
 _ALWAYS_HASHED = frozenset(

@@ -11,7 +11,8 @@ from runner.errors import InputError
 from runner.progress import log
 from runner.spec.run_spec import COMPOSITE, RunSpec
 from runner.store.records import Prediction
-from runner.store.runs import Run, copy_run, load_run
+from runner.store.runs import Run, load_run
+from runner.store.saving import copy_run
 from runner.systems.calibration import Adjustment, evidence_of, relabel
 from runner.systems.opening import reopen
 from runner.systems.protocol import Outcome, System

@@ -13,7 +13,8 @@ from runner.errors import InputError
 from runner.spec.run_spec import RunSpec
 from runner.store.migrations import named_by_format_1
 from runner.store.records import Sample
-from runner.store.runs import Run, check_destination, complete_run, load_run, save_run, signature_in
+from runner.store.runs import Run, complete_run, load_run, signature_in
+from runner.store.saving import check_destination, save_run
 from runner.systems.opening import check_confidence, open_system
 from runner.systems.protocol import DryRun, Outcome
 from runner.systems.rounds import Rounds

@@ -5,7 +5,8 @@ from pathlib import Path
 from runner.errors import InputError, did_you_mean
 from runner.locations import bundled
 from runner.progress import log
-from runner.spec.run_spec import API, COMPOSITE, SETTINGS, default_answer, default_screen, default_train, flag_of
+from runner.spec.defaults import default_answer, default_screen, default_train
+from runner.spec.run_spec import API, COMPOSITE, SETTINGS, flag_of
 from runner.spec.settings import Settings, anchored, changed, check_names, normalised, overridden
 from runner.spec.trust import check_saved, remember
 from runner.store.inputs import AS_SAVED, check_inputs

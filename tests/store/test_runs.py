@@ -10,7 +10,7 @@ import pytest
 
 import runner
 from runner import InputError
-from runner.store import runs
+from runner.store import saving
 from tests.commands import cli
 from tests.scripted import Scripted, knowing, sample_labels
 
@@ -43,9 +43,9 @@ def test_an_edited_folder_is_refused(name, old, new, message, command):
 
 
 def test_of_two_runs_at_once_in_one_folder_one_is_refused(monkeypatch):
-    both_asking, write = Barrier(2, timeout=60), runs.write_atomically
+    both_asking, write = Barrier(2, timeout=60), saving.write_atomically
     # Slow writes leave the second run time to find the folder empty.
-    monkeypatch.setattr(runs, "write_atomically", lambda *arguments: time.sleep(0.3) or write(*arguments))
+    monkeypatch.setattr(saving, "write_atomically", lambda *arguments: time.sleep(0.3) or write(*arguments))
 
     def run(answer):
         backend = Scripted(lambda _: both_asking.wait() is None or answer)

@@ -16,7 +16,8 @@ from runner.data.datasets.reviewset import ReviewSet
 from runner.data.sampling import FEWEST, margin_order, resampled, stratified_order, stratified_sample
 from runner.digest import digest
 from runner.errors import InputError
-from runner.spec.run_spec import BUILT_IN, RunSpec, default_train, files_in
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import BUILT_IN, RunSpec, files_in
 from runner.tasks import Label, Review, Task
 
 

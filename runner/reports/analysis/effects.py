@@ -11,7 +11,8 @@ from runner.scoring import pairing
 from runner.scoring.change import mean_change
 from runner.scoring.jackknife import Jackknife
 from runner.scoring.paired import SIGNIFICANCE, Difference, holm
-from runner.spec.run_spec import RunSpec, default_screen
+from runner.spec.defaults import default_screen
+from runner.spec.run_spec import RunSpec
 from runner.store.runs import Run
 
 # Settings whose defaults are resolved from another one, and so may change along with it.

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from runner.data.forms import FORMS
 from runner.reports.analysis.seeds import SeedGroup, each_alone, used_settings
 from runner.reports.analysis.used import shots_sent, thought_share
-from runner.spec.run_spec import default_train
+from runner.spec.defaults import default_train
 from runner.spec.settings import Settings
 from runner.store.runs import Run
 

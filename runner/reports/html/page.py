@@ -23,7 +23,7 @@ from runner.reports.html.mistakes import KEPT_OF_EACH_STATUS, collect_mistakes, 
 from runner.reports.html.sections import Article, Contents, Subject
 from runner.reports.html.terms import Glossary
 from runner.reports.tables import Table
-from runner.store.runs import check_writable
+from runner.store.saving import check_writable
 
 
 def write_report(verdicts: Sequence[Verdict], out: Path, export: Path | None = None) -> list[Answer]:

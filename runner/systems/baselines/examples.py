@@ -11,7 +11,8 @@ from runner.data.sampling import resampled, stratified_sample
 from runner.data.spelling import as_learnt
 from runner.digest import digest
 from runner.errors import InputError
-from runner.spec.run_spec import RunSpec, Text, default_train
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import RunSpec, Text
 from runner.tasks import Label, Review, Task
 
 HELD_OUT_SHARE = 0.1

@@ -13,7 +13,8 @@ from runner.backends.resources import Resources
 from runner.data.datasets.sources import has_splits
 from runner.errors import InputError, require_extra
 from runner.spec.aliases import alias_of
-from runner.spec.run_spec import RunSpec, default_train
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import RunSpec
 from runner.store.records import Prediction
 from runner.systems.baselines.base import pinned, refuse, with_encoder_defaults
 from runner.systems.baselines.examples import Examples, collected_with_stopping, training_source, with_early_stopping

@@ -8,7 +8,8 @@ import numpy as np
 
 from runner.backends.resources import Resources
 from runner.data.datasets.sources import training_counts
-from runner.spec.run_spec import RunSpec, default_train
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import RunSpec
 from runner.systems.baselines.base import Baseline, refuse
 from runner.systems.baselines.recipes import NoOptions, resolve
 from runner.systems.baselines.scores import Scores

@@ -21,7 +21,8 @@ from runner.digest import digest
 from runner.errors import InputError
 from runner.locations import cache_folder
 from runner.progress import log
-from runner.spec.run_spec import RunSpec, default_train
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import RunSpec
 from runner.store.inputs import copy_folder
 from runner.store.records import Prediction, Training
 from runner.systems.baselines.base import HELD_OUT, Baseline

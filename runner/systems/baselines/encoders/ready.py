@@ -14,7 +14,8 @@ from runner.backends.local.checkpoint import Checkpoint
 from runner.backends.resources import Resources
 from runner.data.spelling import as_read
 from runner.errors import InputError, explained
-from runner.spec.run_spec import RunSpec, default_train
+from runner.spec.defaults import default_train
+from runner.spec.run_spec import RunSpec
 from runner.systems.baselines.base import Baseline, refuse, with_encoder_defaults
 from runner.systems.baselines.recipes import Ready, resolve
 from runner.systems.protocol import Outcome

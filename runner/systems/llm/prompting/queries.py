@@ -6,7 +6,8 @@ from dataclasses import replace
 from runner.errors import InputError
 from runner.exchange import AnswerMode, Request
 from runner.progress import log
-from runner.spec.run_spec import RunSpec, default_answer, default_screen
+from runner.spec.defaults import default_answer, default_screen
+from runner.spec.run_spec import RunSpec
 from runner.systems.llm.prompting.prompter import Prompt, Prompter
 from runner.systems.llm.prompting.template import Template
 from runner.tasks import TASKS, Review

@@ -13,7 +13,8 @@ from runner.data.datasets.sources import save_reviews
 from runner.data.spelling import respelled
 from runner.digest import digest
 from runner.errors import InputError
-from runner.spec.run_spec import RunSpec, default_neighbours
+from runner.spec.defaults import default_neighbours
+from runner.spec.run_spec import RunSpec
 from runner.systems.llm.prompting.shots.folds import FOLDS, fingerprint, without_fold
 from runner.systems.llm.prompting.shots.pool import Shots, check_pool, merged, require, twin_key
 from runner.systems.llm.prompting.shots.screening import RETRIEVED, screened
