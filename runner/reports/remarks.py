@@ -54,5 +54,5 @@ def leaderboard_note(group: Group) -> str:
     note = " ".join([note, *ranking_notes(group)])
     if paper := group.paper:
         note += f" The paper's best is {best_f1(paper):.2f} ({paper.best_name})"
-        note += ", on the full test set, of which these runs scored a sample." if group.is_sample else "."
+        note += ", on the full test set, of which these reviews are a sample." if group.is_sample else "."
     return note

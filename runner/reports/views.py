@@ -89,7 +89,7 @@ def effects_table(group: Group) -> Table:
     columns = ["Factor", "From", "To", "Better", "Change in macro-F1", "95% interval", "p", "Pairs"]
     note = "The mean change over the pairs of runs that differ in this factor alone. p has Holm's correction."
     note += " With one seed, an interval holds for that seed only."
-    note += " Runs are compared on the reviews that they share." * group.samples_differ
+    note += " Each row uses all the reviews that its own runs share." * group.samples_differ
     return Table("Effect of each factor", columns, rows, note, group.title)
 
 

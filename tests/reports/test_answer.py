@@ -104,13 +104,44 @@ def test_an_incomplete_run_never_wins_and_an_hourly_rate_is_an_assumption(make_r
     assert "“cut” answered only 370 of 400" in why and "assume $0.10 per device-hour" in why
 
 
+def test_the_answer_warns_of_few_reviews_and_of_incomplete_runs(make_run):
+    assert "rests on only 20 reviews" in answered(make_run(n=20))[1]
+    said = answered(unfinished(make_run("cut", 5)), make_run("whole"))[1]
+    assert "Not ranked: 1 incomplete run." in said and "rests on" not in said
+
+
+def test_a_respelling_is_never_the_answer_nor_a_rival(make_run):
+    answer, _, why = answered(make_run(skill=2), make_run(skill=3, text="latin"))
+    assert answer.system and "Latin" not in answer.system and "passes over it" in why
+    why = answered(make_run(skill=3.3), make_run(skill=2.8, text="latin"), make_run("poor", 0.5))[2]
+    assert "optimistic" not in why and "significant, leaving aside respellings" in why
+
+
+def test_a_best_system_on_another_sample_is_not_said_to_be_on_the_shared_reviews(tmp_path):
+    reviews = synthetic_reviews("pc", 2000)
+    parts = {"larger": (reviews[:1100], 1), "better": (reviews[1050:], 3)}
+    runs = [synthetic_run(tmp_path / x, *part, None, backend="openai", model=x) for x, part in parts.items()]
+    answer, _, why = answered(*runs)
+    assert answer.basis.startswith("Scored on its own 950 reviews") and "on its own 950 reviews." in why
+
+
+def test_two_files_with_one_name_are_told_apart(tmp_path):
+    cell = {"backend": "openai", "model": "m"}
+    runs = [
+        synthetic_run(tmp_path / x, synthetic_reviews("pc", 200, seed), 1, None, data=f"/home/{x}/reviews.csv", **cell)
+        for seed, x in enumerate(("shop", "bank"))
+    ]
+    basis = answered(*runs)[0].basis
+    assert "shop/reviews.csv" in basis and "bank/reviews.csv" in basis and "home" not in basis
+
+
 def test_a_full_run_and_a_sample_get_one_answer_that_says_which_score_is_of_which_reviews(make_run, tmp_path):
     full, cell = make_run("full", 3, n=2000), {"backend": "openai", "model": "sampled", "limit": 300}
     sample = synthetic_run(tmp_path / "sample", synthetic_reviews("pc", 2000)[:300], 1, None, **cell)
     (answer,), why = Contents(verdicts([full, sample])).answers, answered(full, sample)[2]
     assert answer.system == "full" and f"{full.score.macro_f1:.3f} against" in answer.lines[0]
     assert answer.basis.endswith("300 shared reviews. The score is on all its 2,000.")
-    assert f"on the 300 reviews that they all share, and {full.score.macro_f1:.3f} on all its 2,000." in why
+    assert f"on the 300 shared reviews, and {full.score.macro_f1:.3f} on all its 2,000." in why
 
 
 def test_a_task_has_one_answer_whatever_reviews_its_runs_scored(make_run, report_on):

@@ -15,6 +15,7 @@ from runner.reports.paper_table import write_paper_table
 from tests.reports.conftest import unfinished
 from tests.scripted import knowing, sample_labels
 
+OTHER = {"positive": "negative", "negative": "positive"}
 AWKWARD = ["Қазақ_моделі-Ё", "svm → gpt", "100% R&D #1 $x^2$ {a}~", r"[2] *\input{x}", "中文 😀 naïve ə", "x" * 150]
 
 
@@ -81,6 +82,32 @@ def test_all_are_scored_on_the_shared_reviews_and_a_smoke_test_is_left_out(tmp_p
     assert rows["PC macro-F1"].to_dict() == pytest.approx({run.spec.model: f1(run, 300) for run in runs[:2]})
     assert "300 shared reviews" in text("md") and "not on the same reviews for PC" in text("md")
     assert "leaves out smoke on PC" in caplog.text and "ost" not in text("md")
+
+
+def test_the_best_and_the_marks_are_not_those_of_a_lucky_sample(tmp_path):
+    reviews = synthetic_reviews("pc", 3000)
+    wrong = {"good": range(60), "lucky": range(300, 900), "sampled": range(100)}
+    runs = []
+    for name, rows in wrong.items():
+        said = [(each.id, OTHER[each.label] if at in rows else each.label) for at, each in enumerate(reviews)]
+        pd.DataFrame(said[: 300 if name == "sampled" else None], columns=["id", "prediction"]).to_csv(f"{name}.csv")
+        pd.DataFrame([(x.id, x.text, x.label) for x in reviews], columns=["id", "text", "label"]).to_csv("gold.csv")
+        runs.append(runner.score(f"{name}.csv", data="gold.csv", out=f"runs/{name}").run)
+    good, lucky, _ = runs
+    rows = table(*runs).set_index("System")
+    assert f"| {f1(lucky, 300):.3f}† ({f1(lucky):.3f}) |" in text("md") and f1(lucky, 300) == 1
+    assert rf"\textbf{{{f1(good, 300):.3f}}} ({f1(good):.3f})" in text("tex") and "(PC: 3,000)" in text("tex")
+    assert rows["PC macro-F1 on those"].to_dict() == pytest.approx({run.summary.name: f1(run) for run in runs})
+    compared = {each.names[0]: each.p_value for each in runner.compare("runs")}
+    assert rows["PC p"].dropna().to_dict() == pytest.approx(compared, rel=1e-6, abs=0)
+
+
+def test_a_system_on_another_sample_keeps_its_row(tmp_path):
+    reviews = synthetic_reviews("pc", 2000)
+    parts = {"larger": (reviews[:1100], 1), "better": (reviews[1050:], 3)}
+    runs = [synthetic_run(tmp_path / x, *part, None, backend="openai", model=x) for x, part in parts.items()]
+    table(*runs)
+    assert f"**({f1(runs[1]):.3f})**" in text("md") and "(PC: 950)" in text("md")
 
 
 def test_the_marks_are_those_of_compare_and_follow_a_reference(make_run):

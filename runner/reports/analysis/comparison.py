@@ -66,7 +66,7 @@ def compare_runs(
         _ = [run.predictions for run in runs]
     found = groups(runs)
     if all(len(group.systems) < 2 for group in found):  # what was given to compare is one system's runs
-        found = [Group(group.runs, pools_seeds=False) for group in found]
+        found = [replace(group, pools_seeds=False) for group in found]
     named = references(found, reference)
     compared = [_compare_group(group, entry, all_pairs, by) for group, entry in zip(found, named, strict=True)]
     if not any(each.pairs for each in compared):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 
 from runner.data.datasets.published import Published, published_for
 from runner.reports.analysis.entries import Entry
@@ -12,6 +13,7 @@ from runner.reports.analysis.seeds import SeedGroup, each_alone, seed_groups
 from runner.reports.cells import counted
 from runner.scoring.paired import Difference
 from runner.scoring.pairing import conflicting, on_the_same_reviews, pair, shared_count, split_sizes
+from runner.spec.run_spec import BUILT_IN
 from runner.store.records import Score
 from runner.store.runs import Run
 from runner.tasks import TASKS, Task
@@ -25,6 +27,7 @@ class Group:
 
     runs: list[Run]
     pools_seeds: bool = True  # if not, each run is a system
+    names_folder: bool = False  # of its file, because another group's has the same name
 
     @property
     def task(self) -> Task:
@@ -122,6 +125,8 @@ class Group:
             "kazsandra": f"KazSAnDRA {SPLITS[spec.split]} set",
             "sample": f"bundled model-written {SPLITS[spec.split]} set",
         }.get(spec.data, printable(short_value("data", spec.data)))
+        if self.names_folder:
+            source = f"{printable(PurePath(spec.data).parent.name)}/{source}"
         whole = counted(sum(sizes or []), "review")
         if not on_the_same_reviews(runs):
             return f"{source}, {counted(self.shared, 'shared review')}" + f", weighted to all {whole}" * bool(sizes)
@@ -180,7 +185,9 @@ def groups(runs: Sequence[Run]) -> list[Group]:
     members: dict[int, list[Run]] = {}
     for run in runs:
         members.setdefault(number[run.summary.reviews_digest], []).append(run)
-    found = map(Group, members.values())
+    files = {PurePath(run.spec.data) for run in runs if run.spec.data not in BUILT_IN}
+    namesakes = {str(a) for a in files for b in files if a.name == b.name and a != b}
+    found = (Group(each, names_folder=all(run.spec.data in namesakes for run in each)) for each in members.values())
     return sorted(found, key=lambda each: (not each.paper, each.is_sample, each.task.name, -each.shared))
 
 

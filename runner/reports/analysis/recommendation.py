@@ -58,14 +58,21 @@ class Verdict:
         return self.group.entries[0].run if self.group.entries else None
 
     @property
+    def best_to_use(self) -> Run | None:
+        """A respelling is only a test, even where it happens to lead."""
+        usable = (each.run for each in self.group.entries if not (each.system.is_respelled or each.too_few))
+        return next(usable, self.best)
+
+    @property
     def bargain(self) -> Standing | None:
         """The cheapest system that is within the tolerance, if it costs less than the best."""
-        within = (each for each in self.others if each.gap.verdict == "within" and self._cheaper(each, self.best))
+        dearer = self.best_to_use
+        within = (each for each in self.others if each.gap.verdict == "within" and self._cheaper(each, dearer))
         return min(within, key=lambda each: each.entry.price or 0, default=None)
 
     @property
     def recommended(self) -> Run | None:
-        return self.bargain.run if self.bargain else self.best
+        return self.bargain.run if self.bargain else self.best_to_use
 
     @property
     def undecided(self) -> list[Standing]:
@@ -75,7 +82,8 @@ class Verdict:
 
     @property
     def ties(self) -> int:
-        return sum(each.corrected_p >= SIGNIFICANCE and not each.entry.too_few for each in self.others)
+        rivals = (each for each in self.others if not (each.entry.too_few or each.entry.system.is_respelled))
+        return sum(each.corrected_p >= SIGNIFICANCE for each in rivals)
 
     @property
     def optimistic(self) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from runner.reports import cells
 from runner.reports.analysis.cascade import Cascade
 from runner.reports.analysis.entries import Entry
-from runner.reports.analysis.following import TaskVerdicts
+from runner.reports.analysis.following import FEW_REVIEWS, TaskVerdicts
 from runner.reports.analysis.grouping import Group
 from runner.reports.analysis.naming import printable, setting_phrases
 from runner.reports.analysis.recommendation import Verdict
@@ -51,6 +51,8 @@ def answer_for(task: TaskVerdicts, cascades: Sequence[Cascade] = ()) -> Answer:
     basis = f"Compared on: {group.reviews_title}." if group.entries[1:] else f"Scored on: {group.reviews_title}."
     if entry.own_n > entry.n:
         basis += f" The score is on all its {entry.own_n:,}."
+    elif not entry.on_shared:
+        basis = f"Scored on its own {cells.counted(entry.n, 'review')}, of which the others share few."
     if task.others:
         sources = dict.fromkeys(source_of(each.group, group) for each in task.others)
         basis += f" Follow this, not the other results ({'; '.join(sources)})."
@@ -125,7 +127,10 @@ def _warnings(task: TaskVerdicts, entry: Entry) -> list[str]:
         for best in other.group.entries[:1]
         if not _namesake(best, group)
     ]
-    return [*majority_warning(entry.run, "It"), *untried[:1]]
+    reviews, what = min(entry.n, group.shared), "choice" if group.entries[1:] else "score"
+    few = [f"The {what} rests on only {cells.counted(reviews, 'review')}."] * (reviews < FEW_REVIEWS)
+    left_out = [f"Not ranked: {cells.counted(len(group.incomplete), 'incomplete run')}."] * bool(group.incomplete)
+    return [*majority_warning(entry.run, "It"), *few, *left_out, *untried[:1]]
 
 
 def _namesake(entry: Entry, group: Group) -> Entry | None:

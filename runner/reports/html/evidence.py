@@ -10,6 +10,7 @@ from runner.reports.html.answer import unfinished_sentence
 from runner.reports.paper import NOT_COMPARABLE, best_f1, paper_gap
 from runner.reports.tables import Cell, Table
 from runner.reports.views import HOW_TO_PRICE, price_assumptions
+from runner.scoring.paired import SIGNIFICANCE
 from runner.spec.run_spec import BUILT_IN
 
 
@@ -74,14 +75,19 @@ def _best(verdict: Verdict) -> list[str]:
         ]
     said = [f"“{best.name}” is the best of {len(group.entries)} systems. It scores {_scored(best)}."]
     if best.own_n > best.n:
-        said[0] = said[0].removesuffix(".") + f" on the {best.n:,} reviews that they all share,"
+        said[0] = said[0].removesuffix(".") + f" on the {cells.counted(best.n, 'shared review')},"
         said.append(f"and {cells.score(best.own_macro_f1).text} on all its {best.own_n:,}.")
-    if any(each.on_shared and each.macro_f1 > best.macro_f1 for each in others):
+    elif not best.on_shared:
+        said[0] = said[0].removesuffix(".") + f" on its own {cells.counted(best.n, 'review')}."
+    if best.on_shared and any(each.on_shared and each.macro_f1 > best.macro_f1 for each in others):
         said.append("Another scores higher on those few, but the order uses all the reviews that two systems share.")
     if verdict.ties:
         said.append(f"Its lead over {cells.counted(verdict.ties, 'other')} is not significant.")
-    elif verdict.others:
-        said.append("Its lead is significant.")
+    elif any(each.corrected_p < SIGNIFICANCE for each in verdict.others):
+        but = any(each.corrected_p >= SIGNIFICANCE for each in verdict.others)
+        said.append(f"Its lead is significant{', leaving aside respellings and runs on very few reviews' * but}.")
+    if verdict.best_to_use is not best.run:
+        said.append("It read respelled reviews, as a test, so the answer passes over it.")
     if verdict.optimistic and group.runs[0].spec.split == "test":
         how = " (--split valid)" * (best.run.spec.data in BUILT_IN)
         said.append("It was picked on these same reviews, so its score is optimistic.")
@@ -93,12 +99,14 @@ def _best(verdict: Verdict) -> list[str]:
 
 def _cheaper(verdict: Verdict, chosen: Entry) -> list[str]:
     best, near, said = verdict.group.entries[0], f"within {verdict.tolerance:g}", []
-    if bargain := verdict.bargain:
+    if (bargain := verdict.bargain) and (run := verdict.best_to_use):
+        dearer = verdict.group.entry_of(run)
+        whose = "the best" if dearer is best else f"“{dearer.name}”"
         said.append(
             f"“{chosen.name}” is the cheapest system that is shown to be {near} of it. It scores "
             f"{cells.score(chosen.macro_f1).text}, and the interval of its gap is "
             f"{cells.difference_interval(bargain.gap.interval).text}. A million reviews cost "
-            f"{cells.per_million(chosen.price or 0)}, against {cells.per_million(best.price or 0)} with the best."
+            f"{cells.per_million(chosen.price or 0)}, against {cells.per_million(dearer.price or 0)} with {whose}."
         )
     elif chosen.price is None:
         said.append(f"Its price is unknown{', so no other is known to cost less' * bool(verdict.others)}.")

@@ -1,4 +1,4 @@
-"""A task's part of the paper's table. Its scores, its best and its tests are all on the same reviews."""
+"""A task's part of the paper's table. Its best and its tests are those that the page gives for the same runs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,19 +7,16 @@ from dataclasses import dataclass, replace
 from runner.progress import log
 from runner.reports.analysis.entries import Entry
 from runner.reports.analysis.grouping import Group
-from runner.reports.analysis.recommendation import Verdict
+from runner.reports.analysis.recommendation import Standing, Verdict
 from runner.reports.paper_table.choice import Choice, choices
-from runner.scoring.paired import holm
-from runner.scoring.pairing import pair
 
 
 @dataclass(frozen=True)
 class Column:
     group: Group  # of the runs that are shown
     choices: list[Choice]
-    best: Entry
     named: Entry | None  # as the reference
-    p_values: dict[Entry, float]  # against the reference, corrected
+    standings: dict[Entry, Standing]  # against the reference
     suffix: str  # which tells apart the columns of one task
 
     @property
@@ -27,8 +24,8 @@ class Column:
         return self.group.task_name + self.suffix
 
     @property
-    def reference(self) -> Entry:
-        return self.named or self.best
+    def best(self) -> Entry:
+        return self.group.entries[0]
 
     @property
     def is_priced(self) -> bool:
@@ -56,18 +53,15 @@ def _subject(group: Group) -> tuple[object, str]:
 
 def _column(verdict: Verdict, validation: Sequence[Group], suffix: str) -> Column:
     group = verdict.group
-    chosen = choices([each for each in group.entries if each.on_shared], validation, verdict.named)
-    for entry in filter(lambda entry: all(each.entry is not entry for each in chosen), group.entries):
-        cause = "other settings did better on validation" if entry.on_shared else "it shares too few reviews"
+    ranked = [each for each in group.entries if each.on_shared or not each.too_few]
+    chosen = choices(ranked, validation, verdict.named)
+    kept = [each.entry for each in chosen]
+    for entry in filter(lambda entry: entry not in kept, group.entries):
+        cause = "other settings did better on validation" if entry in ranked else "it scored too few reviews"
         log.info("The paper's table leaves out %s on %s: %s.", entry.name, group.task_name, cause)
-    runs = [run for each in chosen for run in each.entry.runs]
-    shared = pair(runs)
     # Those that were left out may have had the fewest reviews.
-    entries = {each.entry: replace(each.entry, cut=shared.only(each.entry.runs)) for each in chosen}
-    best = max(entries.values(), key=lambda each: each.macro_f1)
+    shown = replace(group, runs=[run for each in kept for run in each.runs])
+    entries = {each: shown.entry_of(each.run) for each in kept}
     named = entries.get(verdict.named) if verdict.named else None
-    reference = named or best
-    others = [each for each in entries.values() if each is not reference]
-    tests = [shared.only(each.runs + reference.runs).test_systems(len(each.runs)) for each in others]
-    p_values = dict(zip(others, holm([test.p_value for test in tests]), strict=True))
-    return Column(Group(runs), [replace(x, entry=entries[x.entry]) for x in chosen], best, named, p_values, suffix)
+    standings = {each.entry: each for each in Verdict(shown, named=named).against_reference}
+    return Column(shown, [replace(each, entry=entries[each.entry]) for each in chosen], named, standings, suffix)

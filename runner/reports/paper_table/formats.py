@@ -14,7 +14,7 @@ from runner.scoring.paired import SIGNIFICANCE
 TITLE = "Macro-F1 of each system"
 _IN_FULL = (
     *("settings", "chosen on validation", "macro-F1", "spread", "seeds", "95% interval", "accuracy"),
-    *("best", "p", "significantly", "$ per million", "reviews"),
+    *("best", "p", "significantly", "$ per million", "reviews", "own reviews", "macro-F1 on those"),
 )
 
 
@@ -30,9 +30,11 @@ def settings_lines(row: Row, columns: Sequence[Column]) -> list[str]:
 
 def score_parts(result: Result) -> tuple[str, str]:
     """The mean, and what follows it."""
-    spread = result.entry.spread if result.entry else None
-    mean = cells.score(result.macro_f1, 3 if result.entry else 2).text
-    return mean, ("" if spread is None else f" ± {cells.score(spread).text}") + result.mark
+    if not (entry := result.entry):
+        return cells.score(result.macro_f1, 2).text, ""
+    mean, own = cells.score(entry.macro_f1).text, f"({cells.score(entry.own_macro_f1).text})"
+    rest = ("" if entry.spread is None else f" ± {cells.score(entry.spread).text}") + result.mark
+    return mean if entry.on_shared else own, rest + f" {own}" * (entry.own_n > entry.n)
 
 
 def cost(result: Result | None) -> Cell:
@@ -47,6 +49,7 @@ def caption(columns: Sequence[Column], rows: Sequence[Row]) -> str:
     said = [f"{each.group.task_title}{each.suffix}: {each.group.reviews_title}." for each in columns]
     if seeds := [len(each.entry.runs) for each in results if each.entry and each.entry.spread is not None]:
         said.append(f"With ±: the mean and standard deviation over {span((min(seeds), max(seeds)))} seeds.")
+    said += _own_reviews(columns)
     published = any(row.kind == PUBLISHED for row in rows)
     said.append(f"Bold: the best {'published model, and the best of the others' if published else 'for each task'}.")
     said += _tests(columns, {each.mark for each in results})
@@ -96,11 +99,25 @@ def _figures(result: Result | None) -> list[Cell]:
         Cell({WORSE: "worse", BETTER: "better"}.get(result.mark, "")),
         cost(result),
         cells.count(entry.n if entry else None),
+        cells.count(entry.own_n if entry else None),
+        cells.score(entry.own_macro_f1 if entry else None),
     ]
 
 
+def _own_reviews(columns: Sequence[Column]) -> Iterator[str]:
+    sizes = {
+        column.heading: " or ".join(f"{n:,}" for n in sorted(own))
+        for column in columns
+        if (own := {each.own_n for each in column.group.entries if each.own_n > each.n or not each.on_shared})
+    }
+    if sizes:
+        listed = "; ".join(f"{task}: {n}" for task, n in sizes.items())
+        yield f"In parentheses: on all the reviews that the system scored ({listed})."
+        yield "The best and the tests are decided on all the reviews that two systems share."
+
+
 def _tests(columns: Sequence[Column], marks: set[str]) -> Iterator[str]:
-    if not (tested := [each for each in columns if each.p_values]):
+    if not (tested := [each for each in columns if each.standings]):
         return
     best = "the best that was run" if any(each.group.paper for each in columns) else "the best"
     references = {each.heading: each.named.name if each.named else best for each in tested}

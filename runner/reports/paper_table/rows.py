@@ -73,10 +73,11 @@ def _order(choice: Choice) -> tuple[int, float, str]:
 
 
 def _result(choice: Choice, column: Column) -> Result:
-    entry, mark = choice.entry, ""
-    if (p_value := column.p_values.get(entry)) is not None and p_value < SIGNIFICANCE:
-        mark = WORSE if entry.macro_f1 < column.reference.macro_f1 else BETTER
-    accuracy, is_best = fmean(score.accuracy for score in entry.scores), entry.macro_f1 == column.best.macro_f1
+    entry, best, p_value, mark = choice.entry, column.best, None, ""
+    if (standing := column.standings.get(entry)) and (p_value := standing.corrected_p) < SIGNIFICANCE:
+        mark = WORSE if standing.gap.difference < 0 else BETTER
+    accuracy = fmean(score.accuracy for score in entry.scores)
+    is_best = (entry.own_n, entry.own_macro_f1) == (best.own_n, best.own_macro_f1)
     return Result(choice.settings, entry.macro_f1, accuracy, is_best, entry, choice.on_validation, p_value, mark)
 
 
