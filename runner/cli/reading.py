@@ -30,7 +30,7 @@ def compare(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     import msgspec
 
     from runner.api.reading import Gate
-    from runner.reports.terminal import draw
+    from runner.reports.terminal import Alert, draw
 
     result = runner.compare(*runs, **options)
     if not as_json:
@@ -40,6 +40,9 @@ def compare(runs: tuple[str, ...], as_json: bool, **options: Any) -> None:
         _print_json({"ok": result.ok, "reason": result.reason, "tolerance": result.tolerance, "pairs": pairs})
     else:
         _print_json(msgspec.to_builtins(list(result)))
+        for block in result.blocks():
+            if isinstance(block, Alert):  # the list does not show that a run was left out
+                click.echo(terminal_safe(block), err=True)
     if isinstance(result, Gate) and not result.ok:
         raise click.exceptions.Exit(1)
 

@@ -150,6 +150,14 @@ def test_flags_that_make_no_sense_are_refused(flags, words):
     assert done.exit_code == 2 and words in done.stderr
 
 
+def test_json_does_not_hide_that_an_incomplete_run_was_left_out():
+    _, _, cut = (scored(name, rows=slice(50)) for name in "abc")
+    path = cut.folder / "metrics.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"complete": False}))
+    done = cli("compare", "runs", "--json")
+    assert len(json.loads(done.stdout)) == 1 and f"{cut.folder} is incomplete and left out" in done.stderr
+
+
 @pytest.mark.parametrize("by", ["domain", "length", "form"])
 def test_slices_are_scored_on_the_shared_reviews(by):
     svm, llm = scored("svm"), seeded("llm", [1, 2], slice(500))
