@@ -11,7 +11,7 @@ import msgspec
 
 from runner.errors import InputError, check_utf8, explained
 from runner.exchange import Message
-from runner.spec.run_spec import KINDS, RunSpec
+from runner.spec.run_spec import BUILT_IN, KINDS, RunSpec
 from runner.store import inputs
 from runner.store.migrations import as_meant
 from runner.store.records import FORMAT_VERSION, Prediction, Score, Summary, WeightedPrediction, gives_score
@@ -49,6 +49,12 @@ class Run:
     def falls_short(self) -> bool:
         """Of its --min-score."""
         return bool(self.summary.score and self.summary.score.macro_f1 < (self.spec.min_score or 0))
+
+    @property
+    def is_flattered(self) -> bool:
+        """Release 0.1.0 scored a model on a user's reviews that it had trained on, and only warned."""
+        is_own = self.spec.pool or self.spec.data not in BUILT_IN
+        return bool(is_own) and any("flatters the model" in each for each in self.summary.warnings)
 
     @cached_property
     def predictions(self) -> list[Prediction]:

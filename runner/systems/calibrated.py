@@ -47,7 +47,7 @@ class Fit:
     def saved(cls, run: Run, calibration: Calibration) -> Self:
         """Release 0.1.0 fitted no confidence, but kept what it takes, except for a combination."""
         task, adjustment = run.task, Adjustment.saved(calibration)
-        if run.summary.confidence or len(calibration.weights) > 1:
+        if run.summary.confidence or len(calibration.weights) > 1 or run.is_flattered:
             return cls(task, adjustment, run.summary.confidence)
         return cls.with_confidence(task, adjustment, run.validation, evidence_of(task, [run.validation]))
 
@@ -122,7 +122,7 @@ class Calibrated(Wrapper):
             cross_fit(outcome.held_out, known)
         for each in validation:
             each.opening = each.question = None  # prompts.json holds only the scored reviews' prompts
-        outcome.labels_used = None if outcome.labels_used is None else outcome.labels_used + len(picked)
+        outcome.labels_used = self._inner.labels_used_with(outcome, len(picked))
         strata = Strata.of(encode(task, gold), class_sizes(self.spec)) if scoring else None
         outcome.confidence = whole.confidence
         outcome.calibration = Calibration(

@@ -44,6 +44,9 @@ class Composite(System):
             part.save(folder / "parts" / str(number))
         return {"parts": folder / "parts"}
 
+    def labels_used_with(self, outcome: Outcome, validation: int) -> int | None:
+        return labels_used_by(self._runs, validation)
+
     def forecast(self, reviews: Sequence[Review], counted: set[tuple[str, str]]) -> list[DryRun]:
         lines = [line for system, left in self._work_left(reviews) for line in system.forecast(left, counted)]
         return lines or super().forecast(reviews, counted)
@@ -64,7 +67,7 @@ class Composite(System):
         return [(part.system, missing) for part, missing in lacking if missing]
 
     def _totals(self, outcomes: Sequence[Outcome], *, scoring: bool) -> Outcome:
-        """All of an outcome but its predictions, from one for each part."""
+        """All of an outcome but its predictions and labels used, from one for each part."""
         seconds = [sum(each.seconds for each in outcome.predictions) for outcome in outcomes]
         busy = sum(outcome.devices * spent for outcome, spent in zip(outcomes, seconds, strict=True))
         warnings = [
@@ -74,7 +77,6 @@ class Composite(System):
         ]
         return Outcome(
             [],
-            labels_used=labels_used_by(self._runs),
             devices=busy / (sum(seconds) or 1),
             warnings=warnings,
             stopped=next((outcome.stopped for outcome in outcomes if outcome.stopped), None),

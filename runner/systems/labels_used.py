@@ -1,11 +1,12 @@
 """How many labels several runs used between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from runner.spec.run_spec import RunSpec
+from runner.spec.run_spec import COMPOSITE, RunSpec
 from runner.store.runs import Run
+from runner.systems.part import runs_of_parts
 
 
 class _Use(NamedTuple):
@@ -13,18 +14,43 @@ class _Use(NamedTuple):
     seed: int | None  # of a --train-size sample
 
 
-def labels_used_by(runs: Sequence[Run]) -> int | None:
-    """Apart from calibration. Runs that learn from one pool share its labels, but samples of it only with one seed.
+def labels_used_by(runs: Sequence[Run], validation: int) -> int | None:
+    """With that many validation reviews. Smaller samples of those are within larger ones, and within a scored pool.
 
     None if a run's count is unknown, or if pools overlap in a way that the counts do not settle.
     """
+    every = list(_with_parts(runs))
+    singles = [run for run in every if run.spec.backend not in COMPOSITE]
+    learnt = _learnt(singles)
+    if learnt is None or any(_learns_its_data(run.spec) for run in singles):
+        return learnt
+    return learnt + max(
+        validation, *(fit.reviews for run in every if (fit := run.summary.calibration or run.summary.cascade)), 0
+    )
+
+
+def _with_parts(runs: Sequence[Run]) -> Iterator[Run]:
+    for run in runs:
+        yield run
+        if run.spec.backend in COMPOSITE:
+            yield from _with_parts(runs_of_parts(run.spec))
+
+
+def _learns_its_data(spec: RunSpec) -> bool:
+    return spec.data in spec.pool_files and _reads_every_label(spec)
+
+
+def _learnt(runs: Sequence[Run]) -> int | None:
+    """Runs that learn from one pool share its labels, but samples of it only with one seed."""
     counts: dict[_Use, int] = {}
     whole = set[frozenset[str]]()
     for run in runs:
         spec, summary = run.spec, run.summary
         if summary.labels_used is None:
             return None
-        if count := summary.labels_used - (summary.calibration.reviews if summary.calibration else 0):
+        # A trained model counts a review once, also if it was calibrated on it.
+        apart = summary.calibration and not (summary.training and _learns_its_data(spec))
+        if count := summary.labels_used - (summary.calibration.reviews if summary.calibration and apart else 0):
             use = _Use(_pools(spec), spec.seed if spec.train_size else None)
             counts[use] = max(count, counts.get(use, 0))
             if _reads_every_label(spec):

@@ -65,18 +65,12 @@ class Part:
             return list(reviews)  # its folder may have them from cross-validation, and not from the model that labels
         return [review for review in reviews if (review.id, review.text) not in self._stored]
 
-    def outcome(self, reviews: Sequence[Review], *, needs_budget: bool = True) -> Outcome:
+    def outcome(self, reviews: Sequence[Review]) -> Outcome:
         """Its predictions may be the folder's own objects, and are not to be changed."""
         cost, fresh = self.run.summary.cost, {}
         outcome = Outcome([], devices=(cost.device_seconds or 0) / (cost.seconds or 1))
         if missing := self.missing(reviews):
-            if needs_budget and self._whole.budget is None and (unpaid := self.system.paid_requests(missing)):
-                raise InputError(
-                    f"{self.run.folder} needs {unpaid:,} more API requests: give --budget to allow them. "
-                    "A run made with --calibrate has its validation answers already."
-                    + " With --margin, this run may need reviews that a part did not."
-                    * bool(self._whole.margin)
-                )
+            self._check_allowed(missing)
             outcome = self.system.predict(missing)
             if len(missing) == len(reviews):
                 return outcome
@@ -84,6 +78,17 @@ class Part:
         elif [review.id for review in reviews] == [each.id for each in self.run.predictions]:
             outcome.tokens = cost.tokens
         return replace(outcome, predictions=[fresh.get(each) or self._stored[each.id, each.text] for each in reviews])
+
+    def _check_allowed(self, reviews: Sequence[Review]) -> None:
+        """A cascade labels as its dear run would. Anything else that an API part is asked needs a budget."""
+        scoring = reviews[0].label is not None
+        if self._whole.budget is not None or (self._whole.backend == "cascade" and not scoring):
+            return
+        if unpaid := self.system.paid_requests(reviews):
+            hint = " A run made with --calibrate has its validation answers already."
+            hint += " With --margin, this run may need reviews that a part did not." * bool(self._whole.margin)
+            name = self.run.folder if scoring else self.run.summary.name
+            raise InputError(f"{name} needs {unpaid:,} more API requests: give --budget to allow them.{hint * scoring}")
 
     def save(self, folder: Path) -> None:
         copy_run(self.run, folder, self._save_inputs)

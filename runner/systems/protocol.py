@@ -126,6 +126,14 @@ class System(ABC):
         """Its labels for the whole validation split, if they take only a moment."""
         return []
 
+    def by_measured_models(self, reviews: Sequence[Review]) -> list[Prediction] | None:
+        """Uncalibrated labels from the models whose errors were measured, if those are not the one that labels."""
+        return None
+
+    def labels_used_with(self, outcome: Outcome, validation: int) -> int | None:
+        """The outcome's count, and that many validation reviews that it is then fitted on."""
+        return None if outcome.labels_used is None else outcome.labels_used + validation
+
     def covers(self, reviews: list[Review]) -> list[Review]:
         """Those of a split's reviews that it can be scored on."""
         return reviews

@@ -46,6 +46,9 @@ class Wrapper(System):
     def warnings_about(self, predictions: Sequence[Prediction]) -> list[str]:
         return self._inner.warnings_about(predictions)
 
+    def by_measured_models(self, reviews: Sequence[Review]) -> list[Prediction] | None:
+        return self._inner.by_measured_models(reviews)
+
     def covers(self, reviews: list[Review]) -> list[Review]:
         return self._inner.covers(reviews)
 

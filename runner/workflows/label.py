@@ -88,7 +88,7 @@ class Labelling:
 
     def run(self) -> Labelled:
         from runner.data.tables.unlabelled import write_labelled
-        from runner.workflows.shares import errors_of, share_tables
+        from runner.workflows.shares import share_tables
 
         outcome = self._system.predict(self._reviews)
         results = {each.id: row_of(each, self._minimum) for each in outcome.predictions}
@@ -110,7 +110,7 @@ class Labelling:
             return saved
 
         out = save(self._output, partial(write_labelled, self._file, results=results), "labels")
-        tables = share_tables(self._task, outcome.predictions, self._groups, errors_of(self._task, self._run, outcome))
+        tables = share_tables(self._system, self._run, self._reviews, outcome, self._groups)
         shares_out = save(self._shares, partial(tables.write, self._file.table), "shares") if self._shares else None
         labels = Counter(each.prediction for each in outcome.predictions)
         return Labelled(

@@ -9,8 +9,11 @@ import pytest
 import yaml
 
 import runner
+from runner.backends.resources import Resources
 from runner.errors import InputError
 from runner.systems.baselines.trained import Trainable
+from runner.systems.opening import reopen
+from runner.tasks import Review
 from tests.baselines.conftest import made_up_reviews, noisy_reviews
 
 NEW = pd.DataFrame({"text": [each.text for each in noisy_reviews("pc", 20, seed=9)]})
@@ -22,7 +25,9 @@ QUICK = {"learning_rate": 5e-3, "batch_size": 32, "epochs": 1}
 def labels(run):
     Path("out.csv").unlink(missing_ok=True)
     runner.label(NEW, out="out.csv", run=run)
-    return pd.read_csv("out.csv").to_dict()
+    with Resources() as resources:
+        outcome = reopen(runner.load(run).run, resources).predict([Review("1", NEW.text[0], None)])
+    return Path("out.csv").read_text("utf-8"), outcome.predictions[0].probabilities
 
 
 def facts(result):

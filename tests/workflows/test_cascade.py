@@ -245,3 +245,29 @@ def test_a_threshold_sends_all_that_it_can_afford_and_splits_no_tie(rows, most):
     sent = certain < threshold_sending(certain, amounts, most)
     assert amounts[sent].sum() <= most
     assert sent.all() or amounts[certain <= certain[~sent].min()].sum() > most
+
+
+def test_a_dry_run_with_a_share_prices_what_the_run_asks(api):
+    runs = runner.baseline("svm", data="sample"), runner.evaluate(**api.settings, data="sample")
+    assert runner.cascade(*runs, share=0.2, dry_run=True)[-1].estimate.requests == 8
+
+
+def test_a_stopped_cascade_gives_no_shares(own, tmp_path):
+    write_reviews(tmp_path / "new.csv", [[text] for text, _ in reviews(300, 1)], ["text"])
+    stopped = runner.label("new.csv", run=runner.cascade(*own), out="out.csv", budget=0.002, shares="shares.csv")
+    assert pd.read_csv("shares.csv")[["share", "low", "high"]].isna().all(axis=None)
+    assert "Shares are left out" in repr(stopped)
+
+
+def test_a_file_that_a_part_learnt_from_is_counted_once(own):
+    small = runner.baseline("tfidf-lr", data="mine.csv", pool="mine.csv", calibrate=100)
+    joined = runner.combine(own[0], small)
+    nested = runner.cascade(joined, runner.cascade(*own))
+    assert [each.metrics["labels_used"] for each in (small, joined, nested)] == [600] * 3
+
+
+def test_imported_predictions_for_some_reviews_can_be_the_dear_part(own):
+    some = own[1].predictions[["id", "prediction"]][:400]
+    result = runner.cascade(own[0], runner.score(some, data="mine.csv"))
+    assert result.predictions.id.tolist() == some.id.tolist()
+    assert (result.metrics["cascade"]["reviews"], result.metrics["macro_f1"] > 0.98) == (400, True)

@@ -163,8 +163,15 @@ def test_a_baseline_labels_with_a_confidence_from_its_own_pool(tmp_path):
     accuracy = np.mean([each.prediction == gold for each, (_, gold) in zip(fitted.predictions, new, strict=True)])
     assert np.mean([each.confidence for each in fitted.predictions]) == pytest.approx(accuracy, abs=0.04)
     assert np.mean([each.prediction == each.gold for each in fitted.held_out]) == pytest.approx(accuracy, abs=0.04)
+
+
+def test_held_out_labels_of_a_built_in_split_are_kept_without_their_texts(tmp_path, caplog):
+    caplog.set_level("INFO", "runner")
+    first, again = (runner.baseline("svm", data="sample", calibrate=20).predictions.confidence for _ in range(2))
+    assert first.equals(again)
+    assert caplog.text.count("Labelling held-out reviews") == 1
     (kept,) = (tmp_path / "cache" / "models").glob("held-out-*")
-    assert "жақсы" not in kept.read_text()
+    assert kept.read_bytes().isascii()
 
 
 def test_a_pool_too_small_to_hold_out_from_still_labels(tmp_path):

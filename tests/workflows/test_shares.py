@@ -11,8 +11,10 @@ import runner
 from runner import Response
 from runner.errors import InputError
 from runner.scoring.shares import CROSS_FITTED_WEIGHT
+from runner.systems.baselines.kept import KeptModel
 from runner.systems.protocol import Outcome
-from runner.workflows.shares import errors_of
+from runner.workflows.shares import _errors
+from tests.baselines.conftest import noisy_reviews
 from tests.commands import cli
 from tests.data.tables import FORMATS, save, typed
 from tests.scripted import Scripted, knowing, numbered_reviews, review_in
@@ -76,15 +78,16 @@ def test_shares_are_corrected_for_the_measured_errors_overall_and_by_month():
 def test_a_margin_run_is_as_certain_as_the_reviews_that_it_scored():
     run = measured_run(margin=0.07)
     assert run.run.summary.is_weighted
-    assert errors_of(run.run.task, run.run, Outcome([])).counts.sum(1).tolist() == run.run.summary.sample.scored
+    assert _errors(run.run.task, run.run, Outcome([])).counts.sum(1).tolist() == run.run.summary.sample.scored
 
 
-def test_rows_that_got_no_reply_are_left_out():
+def test_only_groups_whose_rows_got_replies_have_shares():
     def failing(request):
         return erring(request) if "01.2027" in review_in(request) else Response("", ending="failed", error="500")
 
-    result = label(measured_run(), failing)
-    assert (result.ok, result.shares.rows[0]) == (False, 1000)
+    result = label(measured_run(), failing, by="day")
+    assert (result.ok, result.shares.rows[0], result.overall.share.isna().all()) == (False, 1000, True)
+    assert "Shares are left out" in printed(result)
     assert result.shares.share[0] == pytest.approx(0.1, abs=0.005)
 
 
@@ -119,7 +122,43 @@ def test_the_errors_are_those_of_the_fit_that_labels(tmp_path):
 
     other = runner.evaluate(data="mine.csv", backend=knowing(labels, seed=1), model="other", answer="logprobs")
     joined = runner.combine(run, other).run
-    assert errors_of(joined.task, joined, Outcome([])).counts.sum() == pytest.approx(300 * CROSS_FITTED_WEIGHT)
+    assert _errors(joined.task, joined, Outcome([])).counts.sum() == pytest.approx(300 * CROSS_FITTED_WEIGHT)
+
+
+def test_a_cross_validated_baselines_shares_come_from_the_models_that_were_measured(monkeypatch):
+    def frame(count, seed):
+        return pd.DataFrame(
+            [(each.text, each.label) for each in noisy_reviews("pc", count, seed)], columns=["text", "label"]
+        )
+
+    own, new = save(frame(300, 0), "csv", "own"), frame(1000, 1)
+    run = runner.baseline("tfidf-lr", data=own, pool=own)
+    expected = runner.label(new[["text"]], out="out.csv", run=run).shares
+    assert expected.low[0] < (new.label == "negative").mean() < expected.high[0]
+    unsaved = runner.label(new[["text"]], out="out.csv", backend="baseline", model="tfidf-lr", pool=own)
+    pd.testing.assert_frame_equal(unsaved.shares, expected)
+
+    outcome, whole = KeptModel.outcome, Path(run.metrics["training"]["model_folder"]).name
+
+    def leaning(model, spec, reviews):
+        result = outcome(model, spec, reviews)
+        for each in result.predictions * (model.folder.name == whole):
+            each.prediction = "negative"
+        return result
+
+    monkeypatch.setattr(KeptModel, "outcome", leaning)
+    found = runner.label(new[["text"]], out="out.csv", run=run).shares
+    assert (found.counted[0], found.share[0]) == (1, expected.share[0])
+
+
+def test_a_run_that_was_scored_on_its_training_reviews_corrects_nothing():
+    run = measured_run()
+    metrics = run.folder / "metrics.json"
+    warning = '"warnings": ["9 of 9 reviews are also in the training data, which flatters the model"]'
+    metrics.write_text(metrics.read_text("utf-8").replace('"warnings": []', warning), "utf-8")
+    result = label(run)
+    assert result.shares[["low", "high"]].isna().all(axis=None)
+    assert "scored on its own training reviews" in printed(result)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -38,25 +38,29 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
     how = "`python -m runner cascade`, given the folders of those two runs,"
     if chosen is None:
         return f"{how} chooses on validation reviews how many go from {cheap} to {llm}, and scores that system."
-    step, threshold = chosen.step, chosen.threshold
-    rule = f"ask {cheap} first, and send {llm} {cells.sent_below(threshold)}"
-    if not 0 < threshold <= 1:
-        rule = f"use {llm if threshold else cheap} alone"
-    priced = step.usd_per_1000 is not None and 0 < threshold <= 1
+    step, threshold, gap = chosen.step, chosen.threshold, chosen.gap
     reviews = "labelled reviews, cross-fitted" if chosen.cross_fitted else "validation reviews"
-    gap, best = chosen.gap, f"the best system, “{group.entries[0].name}”"
-    closing = {
-        "within": f"within {tolerance:g}",
-        "worse": f"over {tolerance:g} worse",
-        "undecided": f"not shown to be within {tolerance:g}",
-    }[gap.verdict]
-    return (
+    opening = (
         f"On {chosen.validation_reviews:,} {reviews}, the cheapest rule that is shown to be within {tolerance:g} of "
-        f"the best rule is to {rule}. Here that sends {cells.share(step.share).text} and scores "
-        f"{cells.score(step.macro_f1).text} ({cells.interval(step.interval).text})"
-        + f", and a million reviews cost {cells.per_million(step.usd_per_1000 or 0)}" * priced
-        + f". Its gap to {best}, is {cells.difference_interval(gap.interval).text}, which is {closing}."
-        + f" {how} makes it a system that the answer can weigh." * (0 < threshold <= 1)
+        "the one that scored best is to"
+    )
+    if not 0 < threshold <= 1:
+        return f"{opening} use {llm if threshold else cheap} alone."
+    best, price = group.entries[0].name, step.usd_per_1000
+    standing = {"within": "within {:g}", "worse": "over {:g} worse", "undecided": "not shown to be within {:g}"}
+    gains_nothing = best == cascade.cheap and gap.interval[0] <= 0
+    return (
+        f"{opening} ask {cheap} first, and send {llm} {cells.sent_below(threshold)}. Here that sends "
+        f"{cells.share(step.share).text} and scores {cells.score(step.macro_f1).text} "
+        f"({cells.interval(step.interval).text})"
+        + f", and a million reviews cost {cells.per_million(price or 0)}" * (price is not None)
+        + f". Its gap to the best system, “{best}”, is {cells.difference_interval(gap.interval).text}, "
+        + (
+            "so it is not shown to be worth its price."
+            if gains_nothing
+            else f"which is {standing[gap.verdict].format(tolerance)}."
+        )
+        + f" {how} makes it a system that the answer can weigh." * (not gains_nothing)
     )
 
 

@@ -149,7 +149,8 @@ def _learning(run: Run) -> Iterator[str]:
 
 def _routing(run: Run, fit: CascadeFit) -> str:
     spec = run.spec
-    rule = f"the lowest shown to score within {TOLERANCE if spec.tolerance is None else spec.tolerance:g} of the best"
+    tolerance = TOLERANCE if spec.tolerance is None else spec.tolerance
+    rule = f"the lowest shown to be within {tolerance:g} of the one that scored best"
     if spec.share is not None:
         rule = f"set to send {spec.share:.1%}"
     elif spec.usd_per_1000 is not None:

@@ -40,10 +40,11 @@ class Baseline(System):
         return super().predict(reviews)
 
     def held_out(self) -> list[Prediction]:
-        """Kept beside the models, without the texts: it can take longer than the labelling that it is for."""
+        """Those for a built-in split are kept, without the texts: they can take longer than the labelling itself."""
         spec = self.spec
-        data = spec.data if has_splits(spec) else validation_reviews(spec)
-        path = cache_folder() / "models" / f"held-out-{digest([self.digest, data, spec.sample_seed])}"
+        if spec.pool_files or not has_splits(spec):
+            return self._predict_held_out()
+        path = cache_folder() / "models" / f"held-out-{digest([self.digest, spec.data, spec.sample_seed])}"
         if path.is_file():
             return read_copy(path, list[Prediction])
         log.info("Labelling held-out reviews, once, to fit the confidence on.")

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from runner.backends.resources import Resources
-from runner.data.datasets.sources import training_counts
+from runner.data.datasets.own import own_reviews
+from runner.data.datasets.sources import has_splits, training_counts
 from runner.spec.defaults import default_train
 from runner.spec.run_spec import RunSpec
+from runner.store.records import Prediction
 from runner.systems.baselines.base import Baseline, refuse
 from runner.systems.baselines.recipes import NoOptions, resolve
 from runner.systems.baselines.scores import Scores
@@ -33,6 +35,12 @@ class Majority(Baseline):
     @property
     def identity(self) -> Mapping[str, object]:
         return {"counts": self._counts}
+
+    def _predict_held_out(self) -> list[Prediction]:
+        """The user's own rows will do: it learns too little from them to flatter itself."""
+        if self.spec.pool_files and has_splits(self.spec):
+            return self.predict(own_reviews(self.spec, "pool").reviews).predictions
+        return super()._predict_held_out()
 
     def _predict(self, reviews: Sequence[Review]) -> Outcome:
         task = self.spec.loaded_task

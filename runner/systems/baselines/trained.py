@@ -121,6 +121,14 @@ class Trainable(Baseline):
         predictions = self.predict([Review(each.id, each.text, None, each.domain) for each in reviews]).predictions
         return [structs.replace(each, gold=review.label) for each, review in zip(predictions, reviews, strict=True)]
 
+    def by_measured_models(self, reviews: Sequence[Review]) -> list[Prediction] | None:
+        """The folds take the rows in turn."""
+        folds = (self._saved.plan if self._saved and not self._plan.folds else self._plan).folds
+        if len(folds) <= (self.kind == "encoder"):
+            return None
+        turns = [(fold, reviews[turn :: len(folds)]) for turn, fold in enumerate(folds[: len(reviews)])]
+        return [each for fold, rows in turns for each in self._model(fold).outcome(self.spec, rows).predictions]
+
     def _labeller(self, plan: Plan) -> KeptModel:
         """The model on all the rows, unless that means hours of fine-tuning a second one only to add the twins."""
         return self._model(plan.folds[0] if self.kind == "encoder" and len(plan.folds) == 1 else self._whole)
