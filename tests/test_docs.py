@@ -107,7 +107,7 @@ def test_offline_examples_run(page, language):
         assert run.metrics["macro_f1"] > majority, run.folder
     if page.name == "README.md":
         assert all(f"{run.metrics['macro_f1']:.3f}" in done.stdout for run in trained)
-        assert pd.read_excel("labelled.xlsx").label.tolist() == ["positive", "negative"]
+        assert pd.read_excel("labelled.xlsx", engine="openpyxl").label.tolist() == ["positive", "negative"]
         for run in trained:
             labelled = runner.label("reviews.csv", run=run, out="again.csv")
             assert pd.read_csv(labelled.out).label.tolist() == ["positive", "negative"], run.folder

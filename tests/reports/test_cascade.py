@@ -115,4 +115,4 @@ def test_a_cascade_needs_a_cheaper_run_whose_certainty_varies(pair, make_run):
 def test_a_cascade_that_falls_short_of_the_best_run_is_not_recommended(pair):
     scored = pair()
     cascade = cascade_of(scored, *pair("valid", llm_skill=0.01))
-    assert advice(cascade, Group(scored)).count("which is over 0.01 worse") == 1
+    assert advice(cascade, Group(scored)).count("which is worse by over 0.01") == 1

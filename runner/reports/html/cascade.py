@@ -44,23 +44,22 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
         f"On {chosen.validation_reviews:,} {reviews}, the cheapest rule that is shown to be within {tolerance:g} of "
         "the one that scored best is to"
     )
-    if not 0 < threshold <= 1:
-        return f"{opening} use {llm if threshold else cheap} alone."
     best, price = group.entries[0].name, step.usd_per_1000
-    standing = {"within": "within {:g}", "worse": "over {:g} worse", "undecided": "not shown to be within {:g}"}
-    gains_nothing = best == cascade.cheap and gap.interval[0] <= 0
+    standing = {"within": "within", "worse": "worse by over", "undecided": "not shown to be within"}[gap.verdict]
+    against = f" Its gap to the best system, “{best}”, is {cells.difference_interval(gap.interval).text}, "
+    closing = f"which is {standing} {tolerance:g}."
+    if not 0 < threshold <= 1:
+        alone = cascade.llm if threshold else cascade.cheap
+        return f"{opening} use “{alone}” alone." + (against + closing) * (alone != best)
+    closing += f" {how} makes it a system that the answer can weigh."
+    if best == cascade.cheap and gap.interval[0] <= 0:
+        closing = "so it is not shown to be worth its price."
     return (
         f"{opening} ask {cheap} first, and send {llm} {cells.sent_below(threshold)}. Here that sends "
         f"{cells.share(step.share).text} and scores {cells.score(step.macro_f1).text} "
         f"({cells.interval(step.interval).text})"
         + f", and a million reviews cost {cells.per_million(price or 0)}" * (price is not None)
-        + f". Its gap to the best system, “{best}”, is {cells.difference_interval(gap.interval).text}, "
-        + (
-            "so it is not shown to be worth its price."
-            if gains_nothing
-            else f"which is {standing[gap.verdict].format(tolerance)}."
-        )
-        + f" {how} makes it a system that the answer can weigh." * (not gains_nothing)
+        + f".{against}{closing}"
     )
 
 
