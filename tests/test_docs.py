@@ -15,6 +15,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import runner
+from benchmarks.example import stand_in, write_files
 from runner.cli.main import commands
 from runner.store.runs import run_folders
 
@@ -69,6 +70,14 @@ def is_excerpt(shown, printed):
     return bool(re.search(rf"^ *{'.*?'.join(parts)} *$", printed, re.DOTALL | re.MULTILINE))
 
 
+def run_program(language, program):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment, command = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1"}, [*INTERPRETERS[language], program]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    assert done.returncode == 0, done.stdout
+    return done
+
+
 def is_trained(spec):
     return spec.backend in ("baseline", "combine") and spec.model != "majority"
 
@@ -87,14 +96,8 @@ def test_the_command_reference_is_the_real_help():
     ],
 )
 def test_offline_examples_run(page, language):
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "HF_HUB_OFFLINE": "1",
-    }
     program = "".join(code + PRINT_END[language] for code, _ in examples(page, language))
-    command = [*INTERPRETERS[language], program]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
-    assert done.returncode == 0, done.stdout
+    done = run_program(language, program)
     for (code, outputs), printed in zip(examples(page, language), done.stdout.split(END)[:-1], strict=True):
         for shown in outputs:
             assert is_excerpt(shown, printed), f"{code}\nprinted\n{printed}\nand not\n{shown}"
@@ -111,6 +114,19 @@ def test_offline_examples_run(page, language):
         for run in trained:
             labelled = runner.label("reviews.csv", run=run, out="again.csv")
             assert pd.read_csv(labelled.out).label.tolist() == ["positive", "negative"], run.folder
+
+
+@pytest.mark.real_data
+def test_the_spreadsheet_walk_through_leads_to_monthly_shares(kazsandra_dir):
+    truth = write_files(Path(), 6000)
+    program = "".join(code for code, _ in examples(ROOT / "docs/spreadsheet.md", "console")).partition("\n")[2]
+    with stand_in(truth) as server:
+        done = run_program("sh", program.replace("http://localhost:8000/v1", server.url))
+    assert "use svm → stand-in" in done.stdout
+    assert len(pd.read_csv("labelled.csv")) == 6000
+    shares = pd.read_excel("shares.xlsx", engine="openpyxl").set_index(["date", "label"]).share
+    true = truth[truth.month != ""].groupby("month").sentiment.value_counts(normalize=True)
+    assert shares.to_dict() == pytest.approx(true.to_dict(), abs=0.05)
 
 
 @pytest.mark.parametrize(
