@@ -75,7 +75,7 @@ class Part:
             if len(missing) == len(reviews):
                 return outcome
             fresh = dict(zip(missing, outcome.predictions, strict=True))
-        elif [review.id for review in reviews] == [each.id for each in self.run.predictions]:
+        elif reviews and [review.id for review in reviews] == [each.id for each in self.run.predictions]:
             outcome.tokens = cost.tokens
         return replace(outcome, predictions=[fresh.get(each) or self._stored[each.id, each.text] for each in reviews])
 
