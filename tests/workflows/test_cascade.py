@@ -86,6 +86,11 @@ def test_the_report_recommends_what_the_command_makes(own):
     )
 
 
+def test_the_page_knows_a_cascade_that_has_been_run(own):
+    page = runner.report(*own, runner.cascade(*own)).read_text("utf-8")
+    assert "It has been run, and is “svm → big" in page
+
+
 def test_no_review_is_routed_by_a_threshold_that_was_fitted_on_it(own, monkeypatch):
     fit, joined, seen = cascade_module.fit_cascade, cascade_module.joined, {}
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import isclose
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from runner.reports import cells
-from runner.reports.analysis.cascade import Cascade, cascades
+from runner.reports.analysis.cascade import Cascade, Recommendation, cascades
 from runner.reports.analysis.grouping import Group
 from runner.reports.charts.plotting import COLOURS, Chart, Size, canvas
 from runner.reports.tables import Table
@@ -52,7 +53,9 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
         alone = cascade.llm if threshold else cascade.cheap
         return f"{opening} use “{alone}” alone." + (against + closing) * (alone != best)
     closing += f" {how} makes it a system that the answer can weigh."
-    if best == cascade.cheap and gap.interval[0] <= 0:
+    if made := [each for each in group.entries if _is_run_of(each.run, chosen)]:
+        against, closing = "", f" It has been run, and is “{made[0].name}”."
+    elif best == cascade.cheap and gap.interval[0] <= 0:
         closing = "so it is not shown to be worth its price."
     return (
         f"{opening} ask {cheap} first, and send {llm} {cells.sent_below(threshold)}. Here that sends "
@@ -61,6 +64,11 @@ def advice(cascade: Cascade, group: Group, tolerance: float = TOLERANCE) -> str:
         + f", and a million reviews cost {cells.per_million(price or 0)}" * (price is not None)
         + f".{against}{closing}"
     )
+
+
+def _is_run_of(run: Run, chosen: Recommendation) -> bool:
+    fit = run.summary.cascade
+    return bool(fit and fit.threshold == chosen.threshold and isclose(run.score.macro_f1, chosen.step.macro_f1))
 
 
 def _table(title: str, cascade: Cascade) -> Table:
