@@ -20,7 +20,7 @@ from runner.reports.remarks import leaderboard_note, remarked, score_columns
 from runner.reports.tables import UNKNOWN, Cell, Table
 from runner.scoring.metrics import Counts, macro_f1
 from runner.scoring.score import below_majority, counts_of, is_ordinal, majority_class
-from runner.store.records import UNANSWERED, Score, unread
+from runner.store.records import Score, unanswered, unread
 from runner.store.runs import Run
 
 SCORE_COLUMNS = "Macro-F1", "95% interval", "Accuracy", "Precision", "Recall"
@@ -55,7 +55,7 @@ def leaderboard(group: Group) -> Table:
         for rank, each in enumerate(entries, 1)
     ]
     for run in group.incomplete:
-        answered = run.summary.n - sum(run.summary.statuses.get(status, 0) for status in UNANSWERED)
+        answered = run.summary.n - unanswered(run.summary.statuses)
         label = Cell(f"{group.name_of(run)} (incomplete: {answered:,} of {run.summary.n:,} answered)")
         rows.append([UNKNOWN, label, *[UNKNOWN] * (len(columns) - 2)])
     return Table("Leaderboard", columns, rows, leaderboard_note(group), group.title)

@@ -228,6 +228,11 @@ def gives_score(predictions: Sequence[Prediction], score: Score, sample: Sample 
     )
 
 
+def unanswered(statuses: Mapping[str, int]) -> int:
+    """How many reviews have no reply yet."""
+    return sum(statuses.get(status, 0) for status in UNANSWERED)
+
+
 def unread(statuses: Mapping[str, int]) -> int:
     """How many replies came and gave no label."""
     return sum(count for status, count in statuses.items() if status != "ok" and status not in UNANSWERED)

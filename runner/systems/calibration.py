@@ -1,6 +1,7 @@
 """One bias per class, fitted for macro-F1 or to the shares of many classes; and for joined runs, one weight per run."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -29,6 +30,12 @@ class Adjustment:
 
     def probabilities(self, evidence: Floats) -> Floats:
         return softmax(evidence @ self.weights + self.biases)
+
+    def relabelled(self, task: Task, predictions: Sequence[Prediction]) -> list[Prediction]:
+        """Copies of a single system's predictions, as these biases label them."""
+        copies = list(map(copy, predictions))
+        relabel(task, copies, self.probabilities(evidence_of(task, [copies])))
+        return copies
 
 
 def softmax(scores: Floats) -> Floats:

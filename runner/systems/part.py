@@ -1,7 +1,6 @@
 """A run as a part of a larger system. It answers from its folder, and its system runs only for what that lacks."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from runner.spec.run_spec import COMPOSITE, RunSpec
 from runner.store.records import Prediction
 from runner.store.runs import Run, load_run
 from runner.store.saving import copy_run
-from runner.systems.calibration import Adjustment, evidence_of, relabel
+from runner.systems.calibration import Adjustment
 from runner.systems.opening import reopen
 from runner.systems.protocol import Outcome, System
 from runner.tasks import Review
@@ -35,9 +34,7 @@ def calibrated_validation(run: Run) -> list[Prediction]:
     # A combination saves these before its parts are weighted, so its fitted probabilities cannot be rebuilt.
     if not calibration or len(calibration.weights) > 1:
         return []
-    predictions = list(map(copy, run.validation))
-    relabel(run.task, predictions, Adjustment.saved(calibration).probabilities(evidence_of(run.task, [predictions])))
-    return predictions
+    return Adjustment.saved(calibration).relabelled(run.task, run.validation)
 
 
 class Part:

@@ -1,7 +1,6 @@
 """The class shares of a labelled file, as tables."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from runner.scoring.score import count
 from runner.scoring.shares import CROSS_FITTED_WEIGHT, estimate_shares
 from runner.store.records import UNANSWERED, Prediction
 from runner.store.runs import Run
-from runner.systems.calibration import Adjustment, evidence_of, relabel
+from runner.systems.calibration import Adjustment
 from runner.systems.cross_fitting import fits_on_scored
 from runner.systems.protocol import Outcome, System
 from runner.tasks import Review, Task
@@ -99,8 +98,7 @@ def _with_final_biases(
 ) -> list[Prediction]:
     calibration = run.summary.calibration if run else outcome.calibration
     if calibration and len(calibration.weights) == 1:
-        predictions = list(map(copy, predictions))
-        relabel(task, predictions, Adjustment.saved(calibration).probabilities(evidence_of(task, [predictions])))
+        return Adjustment.saved(calibration).relabelled(task, predictions)
     return predictions
 
 

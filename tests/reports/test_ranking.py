@@ -15,7 +15,7 @@ import runner
 from benchmarks.report import synthetic_reviews, synthetic_run
 from runner.reports.analysis.grouping import Group, groups
 from runner.reports.analysis.naming import names
-from runner.reports.analysis.recommendation import verdict_on
+from runner.reports.analysis.recommendation import Verdict
 from runner.reports.views import leaderboard
 from runner.tasks import Review
 from tests.commands import cli
@@ -198,7 +198,7 @@ def test_a_winner_chosen_on_validation_is_not_called_optimistic():
 def test_a_respelled_run_is_no_bargain_and_loses_a_tie():
     plain, latin = scored("svm", 9, usd=2e-9, text="raw"), scored("svm", 9, usd=1e-9, text="latin")
     other = scored("other", 1, text="raw")
-    assert verdict_on(Group([latin, plain, other])).recommended is plain
+    assert Verdict(Group([latin, plain, other])).recommended is plain
     assert names([latin, plain, other]) == ["svm, in Latin script", "svm", "other"]
 
 

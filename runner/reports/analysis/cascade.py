@@ -86,6 +86,7 @@ def _cascade(group: Group, cheap: Run, llm: Run, every_run: Sequence[Run], toler
     ours, answers = pairing.predictions(0), pairing.predictions(1)
     routing = Routing.of(group.task, ours, answers, split_sizes(pairing.runs))
     usd, seconds = usd_per_1000_in_cascade(cheap), _seconds_per_1000(cheap.summary.cost)
+    answer_seconds = np.array([each.seconds for each in answers])
 
     def per_1000(fixed: float | None, total: float | None, each: Floats) -> float | None:
         return None if fixed is None or total is None else fixed + 1000 * float(routing.weights @ each)
@@ -96,7 +97,7 @@ def _cascade(group: Group, cheap: Run, llm: Run, every_run: Sequence[Run], toler
             routing.score(sent),
             macro_f1_interval(routing.counts(sent), strata=routing.strata),
             per_1000(usd, llm.summary.cost.usd, routing.usd * sent),
-            per_1000(seconds, llm.summary.cost.seconds, np.array([each.seconds for each in answers]) * sent),
+            per_1000(seconds, llm.summary.cost.seconds, answer_seconds * sent),
         )
 
     def recommend(fitted_on: Routing, thresholds: Floats | None = None) -> Recommendation:

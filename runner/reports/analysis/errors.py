@@ -21,6 +21,17 @@ def certainty(each: Prediction) -> float | None:
     return max((each.probabilities or {}).values(), default=None) if each.confidence is None else each.confidence
 
 
+def certainty_name(each: Prediction) -> str:
+    return "probability" if each.confidence is None else "confidence"
+
+
+def label_before_calibration(each: Prediction) -> str | None:
+    """If calibration changed it."""
+    raw = each.raw_probabilities or {}
+    before = max(raw, key=raw.__getitem__, default=None)
+    return None if each.prediction is None or before == str(each.prediction) else before
+
+
 def worst_errors(run: Run, limit: int) -> list[Prediction]:
     """Wrong labels, the most certain first and then the furthest from gold, followed by the unread answers."""
     place: dict[Label | None, int] = {label: index * run.task.ordered for index, label in enumerate(run.task.labels)}

@@ -14,7 +14,6 @@ from runner.reports.cells import counted
 from runner.scoring.paired import Difference
 from runner.scoring.pairing import conflicting, on_the_same_reviews, pair, shared_count, split_sizes
 from runner.spec.run_spec import BUILT_IN
-from runner.store.records import Score
 from runner.store.runs import Run
 from runner.tasks import TASKS, Task
 
@@ -52,12 +51,6 @@ class Group:
 
     def entry_of(self, member: Run | SeedGroup) -> Entry:
         return self._entries[id(member)]
-
-    def score_of(self, run: Run) -> Score:
-        """On the reviews of its entry."""
-        entry = self.entry_of(run)
-        kept = next((kept for repeat, kept in entry.system.repeats if repeat is run), run)
-        return next(score for each, score in zip(entry.runs, entry.scores, strict=True) if each is kept)
 
     def test(self, a: SeedGroup, b: SeedGroup) -> tuple[Difference, int]:
         """a minus b on all the reviews that the two share, and how many those are."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from runner.store.races import Candidate, RaceRecord, load_races
+from runner.store.races import WINNERS, Candidate, RaceRecord, load_races
 from runner.store.runs import Run
 
 
 def races_of(runs: Sequence[Run]) -> list[RaceRecord]:
     """Those of the sweeps that hold these runs, as cells or as winners, that had a round with a choice to make."""
     parents = (run.folder.resolve().parent for run in runs)
-    sweeps = dict.fromkeys(folder.parent if folder.name == "winner" else folder for folder in parents)
+    sweeps = dict.fromkeys(folder.parent if folder.name == WINNERS else folder for folder in parents)
     races = (race for sweep in sweeps for race in load_races(sweep).values())
     return sorted((race for race in races if len(by_lasting(race)) > 1), key=lambda race: race.title)
 

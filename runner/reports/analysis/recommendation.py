@@ -128,10 +128,6 @@ class Verdict:
         return ours is not None and theirs is not None and ours < theirs and not standing.entry.system.is_respelled
 
 
-def verdict_on(group: Group, tolerance: float = TOLERANCE) -> Verdict:
-    return Verdict(group, tolerance)
-
-
 def verdicts(runs: Sequence[Run], tolerance: float = TOLERANCE, reference: str | None = None) -> list[Verdict]:
     """One for each group. `reference` is a run folder, a folder of one system's seeds, or a system's name."""
     check_tolerance(tolerance)

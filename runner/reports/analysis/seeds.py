@@ -53,6 +53,11 @@ class SeedGroup:
         """The run that stands for it. Picking one by its score would pick the lucky seed."""
         return min(self.runs, key=lambda run: run.spec.seed)
 
+    def is_same_as(self, other: "SeedGroup") -> bool:
+        """Whether the two share a run's system, whatever reviews each scored."""
+        digests = {run.summary.system_digest for run in self.given}
+        return any(run.summary.system_digest in digests for run in other.given)
+
     @property
     def is_respelled(self) -> bool:
         """A test of how it stands another spelling, and no system to use."""

@@ -135,8 +135,7 @@ def _warnings(task: TaskVerdicts, entry: Entry) -> list[str]:
 
 def _namesake(entry: Entry, group: Group) -> Entry | None:
     """The same system, on this group's reviews."""
-    digests = {run.summary.system_digest for run in entry.system.given}
-    same = (each for each in group.entries if any(run.summary.system_digest in digests for run in each.system.given))
+    same = (each for each in group.entries if each.system.is_same_as(entry.system))
     return entry if entry in group.entries else next(same, None)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from runner.data.folding import fold
 from runner.data.forms import FORMS
-from runner.reports.analysis.errors import certainty
+from runner.reports.analysis.errors import certainty, certainty_name, label_before_calibration
 from runner.scoring.pairing import labels_of
 from runner.scoring.score import length_slice
 from runner.store.records import Prediction
@@ -134,7 +134,7 @@ def _kind(each: Prediction) -> Kind:
 
 def _certainty(each: Prediction) -> str | None:
     figure = certainty(each)
-    return None if figure is None else f"{'probability' if each.confidence is None else 'confidence'} {figure:.2f}"
+    return None if figure is None else f"{certainty_name(each)} {figure:.2f}"
 
 
 def _remark(each: Prediction) -> str | None:
@@ -142,10 +142,8 @@ def _remark(each: Prediction) -> str | None:
     if each.status != "ok" and each.prediction is not None:
         outcome = "That happens to be right." if each.prediction == each.gold else ""
         return f"The reply gave no label, so the commonest label was used in its place. {outcome}".strip()
-    if each.raw_probabilities and each.prediction is not None:
-        own = max(each.raw_probabilities, key=each.raw_probabilities.__getitem__)
-        if own != str(each.prediction):
-            return f"The model's own choice was {own}. Calibration changed it to {each.prediction}."
+    if own := label_before_calibration(each):
+        return f"The model's own choice was {own}. Calibration changed it to {each.prediction}."
     if each.first_answer is not None:
         return "The first reply gave no label, so the model was asked again."
     return "The cascade sent this review on to its dearer system." if each.escalated else None

@@ -49,9 +49,7 @@ def choices(tested: Sequence[Entry], validation: Sequence[Group], reference: Ent
 
 
 def _place(entry: Entry, ranking: Sequence[Entry]) -> int | None:
-    digests = {run.summary.system_digest for run in entry.system.given}
-    same = (any(run.summary.system_digest in digests for run in each.system.given) for each in ranking)
-    return next((place for place, is_same in enumerate(same) if is_same), None)
+    return next((place for place, each in enumerate(ranking) if each.system.is_same_as(entry.system)), None)
 
 
 def _loses(a: Entry, b: Entry, ranking: Sequence[Entry]) -> bool:

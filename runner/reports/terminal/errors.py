@@ -4,11 +4,18 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from runner.reports import cells
-from runner.reports.analysis.errors import certainty, is_unread, is_wrong, worst_errors
+from runner.reports.analysis.errors import (
+    certainty,
+    certainty_name,
+    is_unread,
+    is_wrong,
+    label_before_calibration,
+    worst_errors,
+)
 from runner.reports.terminal import Alert, Block, Heading
 from runner.scoring.score import is_ordinal
 from runner.spec.run_spec import BUILT_IN, LLM
-from runner.store.records import UNANSWERED, Prediction
+from runner.store.records import Prediction, unanswered
 from runner.store.runs import Run
 
 LONGEST = 600  # characters of a review or a reply
@@ -24,7 +31,7 @@ def error_blocks(run: Run, limit: int) -> list[Block]:
         gold, said = (_visible(cells.label(label).text) for label in (each.gold, each.prediction))
         verdict = f"gold {gold}, " + (said if each.prediction is None else f"predicted {said}")
         if (sure := certainty(each)) is not None and is_wrong(each):
-            verdict += f", {'probability' if each.confidence is None else 'confidence'} {sure:.3f}"
+            verdict += f", {certainty_name(each)} {sure:.3f}"
         blocks.append(Heading(f"{number}. {verdict}"))
         fields = {"Id": each.id, "Review": each.text, "First reply": each.first_answer, "Reply": each.answer}
         blocks += [f"   {name}: {_visible(text) or '(empty)'}" for name, text in fields.items() if text is not None]
@@ -36,7 +43,7 @@ def _introduction(run: Run, shown: Sequence[Prediction]) -> Iterator[str]:
     wrong, unread = (sum(map(test, run.predictions)) for test in (is_wrong, is_unread))
     found = cells.counted(wrong, "wrong label") + f" and {cells.counted(unread, 'unread answer')}" * (unread > 0)
     yield Heading(f"{run.folder}: {found} in {cells.counted(run.summary.n, 'review')}")
-    if waiting := sum(run.summary.statuses.get(status, 0) for status in UNANSWERED):
+    if waiting := unanswered(run.summary.statuses):
         yield Alert(f"The run is incomplete: {cells.counted(waiting, 'review')} got no reply.")
     if not shown:
         return
@@ -62,7 +69,7 @@ def _explanations(run: Run, each: Prediction) -> Iterator[str]:
         cause = _UNREAD.get(each.status, "gave no label")
         outcome = "it counts as a miss" if each.prediction is None else "the fallback gave the majority class"
         yield f"The {'reply' if run.spec.backend in LLM else 'answer'} {cause}, so {outcome}."
-    elif (raw := each.raw_probabilities) and (before := max(raw, key=raw.__getitem__)) != str(each.prediction):
+    elif (raw := each.raw_probabilities) and (before := label_before_calibration(each)):
         yield f"Calibration changed the label from {before}, which had probability {raw[before]:.3f}."
     if each.shortened:
         yield "The prompt was shortened to fit the model."
